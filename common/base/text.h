@@ -1,0 +1,39 @@
+/* Strings, and the rules that keep outside text harmless. None of it depends on the locale. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+static inline bool streq(const char *a, const char *b)
+{
+	return strcmp(a, b) == 0;
+}
+
+/* What follows the prefix, or NULL if text does not start with it. */
+const char *text_after(const char *text, const char *prefix);
+/* Cut white space off both ends, in place. */
+char *text_trim(char *text);
+
+/* Copy as much as fits, always terminated. */
+void text_copy(char *to, size_t size, const char *from);
+#define TEXT_COPY(array, from) text_copy((array), sizeof(array), (from))
+
+/* The length of the valid UTF-8 sequence at the start of text[0..size), or 0 if there is none. */
+size_t utf8_decode(const char *text, size_t size, uint32_t *ret_code);
+/* Whether a terminal would act on this character: C0, DEL, C1 and the bidirectional overrides. */
+bool unicode_is_control(uint32_t code);
+
+/* A copy for a terminal: control characters and invalid UTF-8 become \xNN. The caller frees it. */
+char *text_escape(const char *text);
+void text_escape_into(char *to, size_t size, const char *text);
+
+/* Finds the candidate nearest to a mistyped word, for "did you mean". */
+struct suggestion {
+	const char *word;
+	char best[128]; /* empty while nothing is near enough */
+	size_t distance;
+};
+
+void suggestion_offer(struct suggestion *suggestion, const char *candidate);

@@ -1,0 +1,133 @@
+#include "common/wire/start.h"
+
+#include <limits.h>
+#include <stdlib.h>
+
+#include "common/base/alloc.h"
+#include "common/base/cleanup.h"
+#include "common/base/text.h"
+#include "common/wire/varlink.h"
+
+/* Far enough from overflow that it can be added to any clock. */
+#define LONGEST_NS (INT64_C(1) << 62)
+
+static void encode_if_set(struct json_writer *w, const char *key, bool flag)
+{
+	if (flag)
+		jw_bool(w, key, true);
+}
+
+static void encode_if_positive(struct json_writer *w, const char *key, uint64_t number)
+{
+	if (number > 0)
+		jw_uint(w, key, number);
+}
+
+void start_spec_encode(struct json_writer *w, const struct start_spec *spec)
+{
+	jw_object(w, "target");
+	encode_if_positive(w, "pid", spec->target.pid);
+	encode_if_set(w, "pidfd", spec->target.pidfd);
+	encode_if_set(w, "onExec", spec->target.on_exec);
+	encode_if_set(w, "children", spec->target.children);
+	jw_optional_string(w, "cpus", spec->target.cpus);
+	jw_optional_string(w, "cgroup", spec->target.cgroup);
+	jw_end_object(w);
+
+	if (spec->metrics.n > 0)
+		jw_strv(w, "metrics", &spec->metrics);
+	if (spec->optional_metrics.n > 0)
+		jw_strv(w, "optionalMetrics", &spec->optional_metrics);
+	if (spec->by_cpu || spec->by_thread) {
+		jw_array(w, "by");
+		jw_optional_string(w, NULL, spec->by_cpu ? "cpu" : NULL);
+		jw_optional_string(w, NULL, spec->by_thread ? "thread" : NULL);
+		jw_end_array(w);
+	}
+	encode_if_positive(w, "intervalNs", spec->interval_ns);
+	encode_if_positive(w, "durationNs", spec->duration_ns);
+	encode_if_positive(w, "samplePeriod", spec->sample_period);
+	encode_if_positive(w, "leaseSeconds", spec->lease_seconds);
+	encode_if_set(w, "sendSamples", spec->send_samples);
+	encode_if_set(w, "userOnly", spec->user_only);
+	encode_if_set(w, "paused", spec->paused);
+	if (spec->no_save)
+		jw_bool(w, "save", false);
+	if (spec->tags.n > 0)
+		jw_dict(w, "tags", &spec->tags);
+}
+
+static uint64_t decode_positive(struct json_reader *r, struct json_object *json, const char *key,
+				int64_t max)
+{
+	int64_t number = jr_int(r, json, key, max, -1);
+
+	if (number == 0)
+		jr_fail(r, key, "above 0");
+	return MAX(number, 0);
+}
+
+static void decode_target(struct json_reader *r, struct json_object *json, struct target_spec *into)
+{
+	varlink_check_members(r, json, "pid pidfd onExec children cpus cgroup");
+	into->pid = (pid_t)decode_positive(r, json, "pid", INT_MAX);
+	into->pidfd = jr_bool(r, json, "pidfd", false);
+	into->on_exec = jr_bool(r, json, "onExec", false);
+	into->children = jr_bool(r, json, "children", false);
+	into->cpus = xstrdup(jr_string(r, json, "cpus"));
+	into->cgroup = xstrdup(jr_string(r, json, "cgroup"));
+
+	if ((into->pid > 0) + into->pidfd + !!into->cpus + !!into->cgroup != 1)
+		jr_fail(r, "target", "exactly one of pid, pidfd, cpus and cgroup");
+	if ((into->cpus || into->cgroup) && (into->on_exec || into->children))
+		jr_fail(r, "target", "a process, for onExec or children");
+}
+
+static void decode_by(struct json_reader *r, struct json_object *json, struct start_spec *into)
+{
+	SCOPED(strv) struct strv by = { 0 };
+
+	jr_strv(r, json, "by", &by);
+	FOREACH(name, by.items, by.n) {
+		if (streq(*name, "cpu"))
+			into->by_cpu = true;
+		else if (streq(*name, "thread"))
+			into->by_thread = true;
+		else
+			jr_fail(r, "by", "cpu, thread or both");
+	}
+	if (into->by_thread && (into->target.cpus || into->target.cgroup))
+		jr_fail(r, "by",
+			"cpu when the target is not a process: its counters cannot tell threads apart");
+}
+
+void start_spec_decode(struct json_reader *r, struct json_object *parameters,
+		       struct start_spec *into)
+{
+	decode_target(r, jr_object(r, parameters, "target"), &into->target);
+	decode_by(r, parameters, into);
+	jr_strv(r, parameters, "metrics", &into->metrics);
+	jr_strv(r, parameters, "optionalMetrics", &into->optional_metrics);
+	into->interval_ns = decode_positive(r, parameters, "intervalNs", LONGEST_NS);
+	into->duration_ns = decode_positive(r, parameters, "durationNs", LONGEST_NS);
+	into->sample_period = decode_positive(r, parameters, "samplePeriod", LONGEST_NS);
+	into->lease_seconds = jr_int(r, parameters, "leaseSeconds", UINT32_MAX, 0);
+	into->send_samples = jr_bool(r, parameters, "sendSamples", false);
+	into->user_only = jr_bool(r, parameters, "userOnly", false);
+	into->paused = jr_bool(r, parameters, "paused", false);
+	into->no_save = !jr_bool(r, parameters, "save", true);
+	jr_dict(r, parameters, "tags", &into->tags);
+
+	if (into->send_samples && !(into->sample_period && into->interval_ns))
+		jr_fail(r, "sendSamples", "given together with samplePeriod and intervalNs");
+}
+
+void start_spec_clear(struct start_spec *spec)
+{
+	free(spec->target.cpus);
+	free(spec->target.cgroup);
+	strv_clear(&spec->metrics);
+	strv_clear(&spec->optional_metrics);
+	dict_clear(&spec->tags);
+	*spec = (struct start_spec){ 0 };
+}
