@@ -1,0 +1,35 @@
+# One make for the whole tree. Every program lands at the top of the build directory, where the
+# programs find one another.
+
+AM_CPPFLAGS = -include config.h -I$(top_srcdir) \
+	-DSYSCONFDIR='"$(sysconfdir)"' -DLOCALSTATEDIR='"$(localstatedir)"' \
+	$(JSON_CFLAGS) $(EVENT_CFLAGS) $(SYSTEMD_CFLAGS) $(SQLITE_CFLAGS) $(CAP_CFLAGS) \
+	$(ZLIB_CFLAGS) $(ZSTD_CFLAGS) $(CMOCKA_CFLAGS)
+# Callbacks share a signature, so an unused parameter is no fault.
+AM_CFLAGS = -std=gnu11 -Wall -Wextra -Wno-unused-parameter -Wshadow -Wstrict-prototypes \
+	-Wmissing-prototypes -Wvla -Wwrite-strings $(WERROR_CFLAGS) $(SANITIZER_CFLAGS)
+AM_LDFLAGS = -Wl,--as-needed
+
+bin_PROGRAMS =
+sbin_PROGRAMS =
+pkglibexec_PROGRAMS =
+noinst_LIBRARIES =
+check_PROGRAMS =
+dist_man_MANS =
+dist_doc_DATA =
+TESTS =
+BUILT_SOURCES =
+CLEANFILES =
+EXTRA_DIST = LICENSE
+
+include common/Makemodule.am
+include daemon/Makemodule.am
+include client/Makemodule.am
+include tests/Makemodule.am
+
+include client/live.am
+include client/bench.am
+include client/readers.am
+include client/reports.am
+include client/fleet.am
+include systemd/Makemodule.am

@@ -1,0 +1,33 @@
+#include "client/source/address.h"
+
+#include "client/source/private.h"
+#include "common/base/unix.h"
+
+int address_connect(const struct address *address, unsigned flags,
+		    struct connection **ret_connection, struct error *err)
+{
+	const char *named = address->socket ?: getenv("PERFMON_SOCKET");
+	bool is_default = !named || !named[0];
+	const char *path = is_default ? DEFAULT_SOCKET : named;
+
+	int fd = unix_connect(path, 0);
+	if (is_default && (fd == -ENOENT || fd == -ECONNREFUSED) && !(flags & ADDRESS_NO_PRIVATE))
+		return private_daemon_start(flags & ADDRESS_REACHABLE, ret_connection, err);
+	if (fd < 0) {
+		error_fill(err, ERROR_LOCAL, "", "cannot reach perfmond at %s: %s", path,
+			   strerror(-fd));
+		return error_advise(
+			err, fd, "%s",
+			is_default
+				? "ask an administrator to run systemctl enable --now perfmond.socket"
+				: "start it, or correct --socket or PERFMON_SOCKET");
+	}
+
+	if ((flags & ADDRESS_REACHABLE) && address->socket) {
+		/* A child may change its directory. */
+		AUTO_FREE char *absolute = realpath(path, NULL);
+		setenv("PERFMON_SOCKET", absolute ?: path, 1);
+	}
+	*ret_connection = connection_new(fd, 0);
+	return 0;
+}

@@ -1,0 +1,37 @@
+/* A blocking Varlink connection to a daemon. address.h makes one. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "common/base/cleanup.h"
+#include "common/wire/varlink.h"
+
+struct connection;
+
+/* Takes over the socket. `child`, unless 0, serves it, and is waited for when it is closed. */
+struct connection *connection_new(int fd, pid_t child);
+void connection_free(struct connection *connection);
+DEFINE_AUTO(connection)
+
+/* Begin a call to a method of io.perfmond.Counters, and give the writer of its parameters. */
+struct json_writer *connection_begin(struct connection *connection, const char *method, bool more);
+/* Send the call, with a descriptor unless `fd` is -1. Calls may be sent ahead of their replies. */
+int connection_send(struct connection *connection, int fd, struct error *err);
+/*
+ * Wait for the next reply, which replaces *reply. -EREMOTEIO: the daemon answered with an error.
+ * -ECONNRESET: it has gone.
+ */
+int connection_receive(struct connection *connection, struct varlink_message *reply,
+		       struct error *err);
+/* Send, and receive one reply. `reply` may be NULL. */
+int connection_call(struct connection *connection, struct varlink_message *reply,
+		    struct error *err);
+/* The same, for the methods that take an id alone. */
+int connection_call_id(struct connection *connection, const char *method, const char *id,
+		       struct varlink_message *reply, struct error *err);
+/* 0, or an error that blames the daemon, after decoding a reply with `r`. */
+int connection_check_reply(const struct json_reader *r);
+
+/* For poll. A reply that is already buffered does not make the socket readable. */
+int connection_fd(const struct connection *connection);
+bool connection_has_reply(const struct connection *connection);

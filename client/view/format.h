@@ -1,0 +1,48 @@
+/* A format is a row: -f, --help and the output read it. */
+#pragma once
+
+#include <stdio.h>
+
+#include "common/base/error.h"
+#include "common/model/result.h"
+
+/* Where a format prints, and what it needs to know besides the numbers. */
+struct view {
+	FILE *out; /* whoever owns the stream checks it for errors */
+	bool colour;
+	unsigned columns;   /* of the terminal; 0 if it is not one */
+	struct strv topics; /* borrowed; from run -t */
+
+	/* Whose intervals these are. While they arrive live, the name may be NULL. */
+	const char *variant_name;
+	size_t run_index;
+	size_t n_intervals; /* printed so far, of all runs */
+	void *state;        /* the format's own; freed with free() at the end */
+};
+
+struct format {
+	const char *name;
+	const char *summary;      /* for --help */
+	bool for_people;          /* `run` prints it on stderr */
+	bool shows_warnings;      /* if not, they go to stderr */
+	bool appends;             /* to its file, in one write, rather than replacing it */
+	const char *default_file; /* with no -o; NULL for stdout */
+
+	/*
+	 * A format with `interval` is a stream: it gets each interval, live or stored, and `result`
+	 * then prints the totals. Without it, `result` prints all that there is.
+	 */
+	int (*interval)(struct view *view, const struct interval *interval, struct error *err);
+	int (*result)(struct view *view, const struct result *result, struct error *err);
+};
+
+extern const struct format *const format_table[];
+extern const size_t format_table_size;
+
+/* NULL means table. */
+int format_find(const char *name, const struct format **ret_format, struct error *err);
+
+#define FORMAT extern const struct format __attribute__((weak))
+FORMAT format_text_table, format_json, format_jsonl, format_csv, format_markdown, format_html;
+FORMAT format_cpi, format_radar, format_toplev, format_hyperfine, format_bencher, format_github;
+FORMAT format_perf_csv, format_perf_json;
