@@ -1,0 +1,182 @@
+#include "common/model/change.h"
+
+#include <math.h>
+#include <stdarg.h>
+
+#include "common/base/alloc.h"
+#include "common/base/text.h"
+#include "common/model/metric.h"
+
+const char *const verdict_names[] = {
+	[VERDICT_INCOMPARABLE] = "incomparable",
+	[VERDICT_UNTESTED] = "untested",
+	[VERDICT_NO_DIFFERENCE] = "noDifference",
+	[VERDICT_LOWER] = "lower",
+	[VERDICT_HIGHER] = "higher",
+};
+
+struct tally tally_of_series(struct series *series)
+{
+	struct tally tally = { .status = STATUS_NOT_COUNTED };
+
+	if (series->worst) {
+		tally.present = true;
+		tally.status = series->worst->status;
+		tally.reason = xstrdup(series->worst->reason);
+		TEXT_COPY(tally.unit, series->worst->unit);
+	}
+	if (series->n > 0) {
+		tally.numbers = STEAL(series->numbers);
+		tally.summary = summary_of(tally.numbers, series->n);
+		tally.outliers = outliers_count(tally.numbers, &tally.summary);
+	}
+	if (series->n > 0 && series->n_unknown > 0) {
+		free(tally.reason);
+		tally.status = STATUS_PARTIAL;
+		tally.reason = xasprintf("no number in %zu of %zu runs", series->n_unknown,
+					 series->n + series->n_unknown);
+	}
+	series_clear(series);
+	return tally;
+}
+
+struct tally tally_of(const struct variant *variant, const char *metric)
+{
+	struct series series = series_collect(variant, metric);
+
+	return tally_of_series(&series);
+}
+
+struct tally tally_copy(const struct tally *tally)
+{
+	struct tally copy = *tally;
+
+	if (tally->numbers)
+		copy.numbers = xmemdup(tally->numbers, tally->summary.n * sizeof(*tally->numbers));
+	copy.reason = xstrdup(tally->reason);
+	return copy;
+}
+
+bool tally_is_sound(const struct tally *tally)
+{
+	return tally->summary.n > 0 && tally->status <= STATUS_SCALED;
+}
+
+void tally_clear(struct tally *tally)
+{
+	free(tally->numbers);
+	free(tally->reason);
+	*tally = (struct tally){ .status = STATUS_NOT_COUNTED };
+}
+
+void change_refuse(struct change *change, const char *format, ...)
+{
+	char problem[512];
+	va_list arguments;
+
+	if (change->problem)
+		return;
+	va_start(arguments, format);
+	vsnprintf(problem, sizeof(problem), format, arguments);
+	va_end(arguments);
+	change->verdict = VERDICT_INCOMPARABLE;
+	change->problem = xstrdup(problem);
+}
+
+static void check_side(struct change *change, const struct tally *tally, const char *side)
+{
+	if (!tally->present)
+		change_refuse(change, "missing on the %s side", side);
+	else if (!tally_is_sound(tally))
+		change_refuse(change, "%s on the %s side%s%s", status_names[tally->status], side,
+			      tally->reason ? ": " : "", tally->reason ?: "");
+}
+
+static void judge(struct change *change)
+{
+	const struct summary *base = &change->base.summary, *new = &change->new.summary;
+	struct estimate *estimate = &change->estimate;
+
+	if (base->n == 1 || new->n == 1) {
+		estimate->difference = estimate->low = estimate->high = new->mean - base->mean;
+		change->verdict = VERDICT_UNTESTED;
+	} else {
+		*estimate = welch_estimate(base, new);
+		change->verdict = estimate->low > 0    ? VERDICT_HIGHER
+				  : estimate->high < 0 ? VERDICT_LOWER
+						       : VERDICT_NO_DIFFERENCE;
+	}
+	if (!isfinite(estimate->low) || !isfinite(estimate->high))
+		change_refuse(change, "the numbers are too large to compare");
+}
+
+struct change change_of(const char *metric, struct tally base, struct tally new)
+{
+	struct change change = { .metric = xstrdup(metric), .base = base, .new = new };
+
+	if (!base.present && !new.present)
+		change_refuse(&change, "missing on both sides");
+	check_side(&change, &base, "base");
+	check_side(&change, &new, "new");
+	if (!streq(base.unit, new.unit))
+		change_refuse(&change, "the units differ: \"%s\" and \"%s\"", base.unit, new.unit);
+	if (!change.problem)
+		judge(&change);
+	return change;
+}
+
+const char *change_unit(const struct change *change)
+{
+	return change->base.present ? change->base.unit : change->new.unit;
+}
+
+double change_share(const struct change *change, double amount)
+{
+	double base = fabs(change->base.summary.mean);
+
+	if (base == 0)
+		return amount == 0 ? 0 : copysign(INFINITY, amount);
+	return amount / base;
+}
+
+static bool higher_is_better(const struct change *change)
+{
+	const struct metric *metric = metric_find(change->metric);
+
+	return metric && metric->higher_is_better;
+}
+
+bool change_is_worse(const struct change *change)
+{
+	return change->verdict == (higher_is_better(change) ? VERDICT_LOWER : VERDICT_HIGHER);
+}
+
+bool change_is_better(const struct change *change)
+{
+	return change->verdict == (higher_is_better(change) ? VERDICT_HIGHER : VERDICT_LOWER);
+}
+
+void change_clear(struct change *change)
+{
+	free(change->metric);
+	free(change->problem);
+	tally_clear(&change->base);
+	tally_clear(&change->new);
+	*change = (struct change){ 0 };
+}
+
+const struct change *changes_find(const struct changes *changes, const char *metric)
+{
+	FOREACH(change, changes->items, changes->n)
+		if (streq(change->metric, metric))
+			return change;
+	return NULL;
+}
+
+void changes_clear(struct changes *changes)
+{
+	FOREACH(change, changes->items, changes->n)
+		change_clear(change);
+	free(changes->items);
+	*changes = (struct changes){ 0 };
+}
