@@ -26,6 +26,7 @@ include common/Makemodule.am
 include daemon/Makemodule.am
 include client/Makemodule.am
 include tests/Makemodule.am
+include tests/bench/Makemodule.am
 
 include client/live.am
 include client/bench.am
@@ -33,3 +34,13 @@ include client/readers.am
 include client/reports.am
 include client/fleet.am
 include systemd/Makemodule.am
+
+# Folders that go in the tarball whole, less what Python and a build in the tree leave in them.
+WHOLE_FOLDERS = .ci debian docs/examples tests/bench tests/data tests/e2e tests/fuzz tests/pmu \
+	tests/systemd
+
+dist-hook:
+	tar -c -f $(distdir)/folders.tar -C $(srcdir) --exclude=__pycache__ --exclude='.*_cache' \
+		--exclude=.deps --exclude=.dirstamp --exclude='*.o' $(WHOLE_FOLDERS)
+	tar -x -f $(distdir)/folders.tar -C $(distdir) --no-same-owner --skip-old-files
+	rm $(distdir)/folders.tar

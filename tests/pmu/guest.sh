@@ -1,0 +1,70 @@
+# shellcheck shell=bash
+# What a test script can use inside the emulator, beside tests/harness.sh. Tests start as root,
+# with the programs and the workloads on the PATH.
+
+# shellcheck source=../harness.sh
+. ./harness.sh
+
+readonly STAGE=$PWD DAEMON_UID=900 SYSTEM_WIDE_GID=901
+export PATH=$STAGE/bin:$PATH PERFMON_SOCKET=/run/perfmond/socket
+
+echo "perfmon:x:$SYSTEM_WIDE_GID:" >>/etc/group
+
+# The true CPI of this boot.
+[[ $VM_OPTIONS =~ --shift\ ([0-9]+) ]]
+export TRUE_CPI=$((1 << ${BASH_REMATCH[1]:-1}))
+
+# usage: loop_instructions ROUNDS. What `loop ROUNDS` retires in user mode.
+loop_instructions() {
+	echo $((2 * $1 + 5 * ${#1} + 9))
+}
+
+# Prefixes for a command: "${NOBODY[@]}" perfmonctl ... They exec it, so $! is its pid.
+# shellcheck disable=SC2034 # for the test scripts
+readonly NOBODY=(setpriv --reuid 65534 --regid 65534 --clear-groups) \
+	MEMBER=(setpriv --reuid 1000 --regid 1000 --groups "$SYSTEM_WIDE_GID")
+
+# usage: unit_setting KEY
+unit_setting() {
+	sed -n "s/^$1=//p" "$STAGE/perfmond.service.in"
+}
+
+# usage: unit_capabilities KEY. The unit's list, as setpriv takes it.
+unit_capabilities() {
+	unit_setting "$1" | tr '[:upper:] ' '[:lower:],' | sed 's/^/-all,/; s/cap_/+/g'
+}
+
+# usage: start_daemon [KEY=VALUE]...
+# Start perfmond as its unit does: not root, and with just the unit's capabilities. Sets $daemon.
+start_daemon() {
+	local ambient
+	ambient=$(unit_capabilities AmbientCapabilities)
+
+	rm -rf /run/perfmond
+	install -d -o "$DAEMON_UID" /run/perfmond
+	printf '%s\n' '[Daemon]' "$@" >/run/perfmond/conf
+	prlimit --nofile="$(unit_setting LimitNOFILE)" \
+		--memlock="$(unit_setting LimitMEMLOCK | numfmt --from=iec)" \
+		setpriv --reuid "$DAEMON_UID" --regid "$DAEMON_UID" --clear-groups --no-new-privs \
+		--inh-caps "$ambient" --ambient-caps "$ambient" \
+		--bounding-set "$(unit_capabilities CapabilityBoundingSet)" \
+		perfmond --socket "$PERFMON_SOCKET" --state-dir /run/perfmond/state \
+		--config /run/perfmond/conf &
+	# shellcheck disable=SC2034 # for the test scripts
+	daemon=$!
+	wait_for daemon_answers
+}
+
+daemon_answers() {
+	kill -0 "$daemon" || fail "the daemon has exited"
+	socat -u /dev/null "UNIX-CONNECT:$PERFMON_SOCKET" 2>/dev/null
+}
+
+tear_down() {
+	local cpu
+
+	echo 3 >/proc/sys/kernel/perf_event_paranoid
+	for cpu in /sys/devices/system/cpu/cpu[1-9]; do
+		[[ ! -e $cpu ]] || echo 1 >"$cpu/online"
+	done
+}
