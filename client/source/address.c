@@ -1,11 +1,52 @@
 #include "client/source/address.h"
 
 #include "client/source/private.h"
+#include "client/source/ssh.h"
+#include "common/base/alloc.h"
+#include "common/base/text.h"
 #include "common/base/unix.h"
+
+/* The connections that address_borrow has made. */
+static struct loan {
+	char *host;
+	struct connection *connection;
+} * loans;
+static size_t n_loans;
+
+static void end_loans(void)
+{
+	FOREACH(loan, loans, n_loans) {
+		connection_free(loan->connection);
+		free(loan->host);
+	}
+	free(loans);
+}
+
+int address_borrow(const char *host, struct connection **ret_connection, struct error *err)
+{
+	FOREACH(loan, loans, n_loans) {
+		if (streq(loan->host, host)) {
+			*ret_connection = loan->connection;
+			return 0;
+		}
+	}
+
+	int r = ssh_connect(host, NULL, true, ret_connection, err);
+	if (r < 0)
+		return r;
+	if (n_loans == 0)
+		atexit(end_loans);
+	*PUSH(loans, n_loans) = (struct loan){ xstrdup(host), *ret_connection };
+	return 0;
+}
 
 int address_connect(const struct address *address, unsigned flags,
 		    struct connection **ret_connection, struct error *err)
 {
+	if (address->host)
+		return ssh_connect(address->host, address->socket, !(flags & ADDRESS_NO_PRIVATE),
+				   ret_connection, err);
+
 	const char *named = address->socket ?: getenv("PERFMON_SOCKET");
 	bool is_default = !named || !named[0];
 	const char *path = is_default ? DEFAULT_SOCKET : named;

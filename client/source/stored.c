@@ -150,32 +150,71 @@ static int fetch_newest(struct connection *connection, const char *name, struct 
 				   : "perfmonctl run stores one");
 }
 
-/* A file wins over an id or a tag of the same name, but not over "last": write ./last for it. */
-static bool names_a_file(const char *name)
+static int fetch_named(struct connection *connection, const char *name, struct result **ret_result,
+		       struct error *err)
 {
-	if (streq(name, "last"))
-		return false;
-	return streq(name, "-") || access(name, F_OK) == 0 ||
-	       (strpbrk(name, "/.") && !strchr(name, '='));
-}
-
-int stored_resolve(const struct address *address, struct connection **connection, const char *name,
-		   struct result **ret_result, struct error *err)
-{
-	if (names_a_file(name))
-		return import_file(name, ret_result, err);
-
-	int r = *connection ? 0 : address_connect(address, 0, connection, err);
-	if (r < 0)
-		return r;
 	if (streq(name, "last") || strchr(name, '='))
-		return fetch_newest(*connection, name, ret_result, err);
+		return fetch_newest(connection, name, ret_result, err);
 
-	r = stored_fetch(*connection, name, ret_result, err);
+	int r = stored_fetch(connection, name, ret_result, err);
 	if (r < 0 && err->kind == ERROR_NOT_FOUND) {
 		error_fill(err, ERROR_NOT_FOUND, name,
 			   "\"%s\" is neither a file nor the id of one of your results", name);
 		return error_advise(err, r, "perfmonctl list shows the ids");
 	}
 	return r;
+}
+
+static bool looks_like_a_path(const char *name)
+{
+	return strpbrk(name, "/.") && !strchr(name, '=');
+}
+
+const char *stored_split_host(const char *name, char **ret_host)
+{
+	size_t user = strcspn(name, "@:=/");
+	const char *host = name[user] == '@' ? name + user + 1 : name;
+	const char *bracket = host[0] == '[' ? strstr(host, "]:") : NULL;
+	const char *colon = bracket ? bracket + 1 : name + strcspn(name, ":=/");
+
+	*ret_host = NULL;
+	if (*colon != ':' || !colon[1] || looks_like_a_path(colon + 1))
+		return name;
+	if (bracket)
+		*ret_host = xasprintf("%.*s%.*s", (int)(host - name), name,
+				      (int)(bracket - host - 1), host + 1);
+	else if (colon > name)
+		*ret_host = xstrndup(name, colon - name);
+	return colon + 1;
+}
+
+static int fetch_from_host(const char *host, const char *name, struct result **ret_result,
+			   struct error *err)
+{
+	struct connection *connection;
+
+	int r = address_borrow(host, &connection, err);
+	if (r < 0)
+		return r;
+	r = fetch_named(connection, name, ret_result, err);
+	if (r < 0 && err->kind == ERROR_NOT_FOUND)
+		error_fill_remedy(err, "perfmonctl -H %s list shows what is stored there", host);
+	return r < 0 ? error_prefix(err, r, "%s", host) : 0;
+}
+
+int stored_resolve(const struct address *address, struct connection **connection, const char *name,
+		   struct result **ret_result, struct error *err)
+{
+	AUTO_FREE char *host = NULL;
+	const char *rest = stored_split_host(name, &host);
+
+	/* A file wins over any other meaning of its name, but not over "last": write ./last. */
+	if (!streq(name, "last") &&
+	    (streq(name, "-") || access(name, F_OK) == 0 || looks_like_a_path(rest)))
+		return import_file(name, ret_result, err);
+	if (host && !(address->host && streq(host, address->host)))
+		return fetch_from_host(host, rest, ret_result, err);
+
+	int r = *connection ? 0 : address_connect(address, 0, connection, err);
+	return r < 0 ? r : fetch_named(*connection, rest, ret_result, err);
 }

@@ -1,0 +1,16 @@
+/* The options of export, which client/exporter/ carries out. See companion.h. */
+#pragma once
+
+#include "client/verb/verb.h"
+
+#define EXPORT_DEFAULT_LISTEN "127.0.0.1:10464"
+
+struct export_options {
+	bool all_cpus;
+	const char *cpus;
+	struct strv cgroups, units;
+	const char *listen, *textfile;
+	uint64_t interval_ns;
+};
+
+int export_run(struct invocation *call, struct error *err);
