@@ -1,0 +1,12 @@
+/* Runtime call stats in a Chrome trace: JSON, as an object with traceEvents or as a bare array. */
+#pragma once
+
+#include "client/source/callstats/tally.h"
+#include "client/source/input.h"
+
+#define TRACE_HOW_TO_RECORD                                                                        \
+	"record with the category disabled-by-default-v8.runtime_stats, as in node "               \
+	"--trace-event-categories v8,disabled-by-default-v8.runtime_stats"
+
+/* Add the stats of all complete events to the current run. A trace with none is an error. */
+int trace_read(struct input *input, struct tally *tally, struct error *err);
