@@ -16,11 +16,11 @@ pkglibexec_PROGRAMS =
 noinst_LIBRARIES =
 check_PROGRAMS =
 dist_man_MANS =
-dist_doc_DATA =
+dist_doc_DATA = docs/install.md
 TESTS =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = LICENSE
+EXTRA_DIST = LICENSE quickstart .clang-format .clang-tidy
 
 include common/Makemodule.am
 include daemon/Makemodule.am
