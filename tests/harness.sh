@@ -47,6 +47,15 @@ wait_for() {
 	done
 }
 
+# usage: make_tarball SOURCE FOLDER. Leaves perfmond-VERSION.tar.gz in the folder.
+make_tarball() (
+	[[ -x $1/configure ]] || autoreconf --install "$1"
+	mkdir -p "$1/.build"
+	scratch=$(mktemp -d "$1/.build/dist.XXXXXX")
+	trap 'rm -rf "$scratch"' EXIT
+	cd "$scratch" && ../../configure --quiet && make -s V=1 dist && mv perfmond-*.tar.gz "$2"
+)
+
 # End the test's background jobs, and then call its tear_down if it has one.
 end_test() {
 	local pid

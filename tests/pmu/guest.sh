@@ -24,6 +24,28 @@ loop_instructions() {
 readonly NOBODY=(setpriv --reuid 65534 --regid 65534 --clear-groups) \
 	MEMBER=(setpriv --reuid 1000 --regid 1000 --groups "$SYSTEM_WIDE_GID")
 
+# For jq: the metrics of a result's first run, and `near(TRUTH)`, which allows 1%.
+# shellcheck disable=SC2034 # for the test scripts
+readonly TOTALS='.variants[0].runs[0].metrics' \
+	NEAR='def near(truth): . / truth | . > 0.99 and . < 1.01;'
+
+# usage: start_as_nobody PROGRAM [ARGUMENT]... Returns once $! is that program.
+start_as_nobody() {
+	"${NOBODY[@]}" "$@" <&0 &
+	wait_for grep -qx "$1" "/proc/$!/comm"
+}
+
+# usage: start_threads MODE N. The threads workload, as nobody; $! is its pid.
+start_threads() {
+	mkfifo commands
+	start_as_nobody threads "$@" <>commands
+	wait_for has_threads $! $(($2 + 1))
+}
+
+has_threads() {
+	grep -qx "Threads:.$2" "/proc/$1/status"
+}
+
 # usage: unit_setting KEY
 unit_setting() {
 	sed -n "s/^$1=//p" "$STAGE/perfmond.service.in"
@@ -35,7 +57,7 @@ unit_capabilities() {
 }
 
 # usage: start_daemon [KEY=VALUE]...
-# Start perfmond as its unit does: not root, and with just the unit's capabilities. Sets $daemon.
+# Start perfmond as its unit does: not root, and with just the unit's capabilities. Sets $DAEMON_PID.
 start_daemon() {
 	local ambient
 	ambient=$(unit_capabilities AmbientCapabilities)
@@ -50,13 +72,12 @@ start_daemon() {
 		--bounding-set "$(unit_capabilities CapabilityBoundingSet)" \
 		perfmond --socket "$PERFMON_SOCKET" --state-dir /run/perfmond/state \
 		--config /run/perfmond/conf &
-	# shellcheck disable=SC2034 # for the test scripts
-	daemon=$!
+	DAEMON_PID=$!
 	wait_for daemon_answers
 }
 
 daemon_answers() {
-	kill -0 "$daemon" || fail "the daemon has exited"
+	kill -0 "$DAEMON_PID" || fail "the daemon has exited"
 	socat -u /dev/null "UNIX-CONNECT:$PERFMON_SOCKET" 2>/dev/null
 }
 

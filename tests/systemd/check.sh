@@ -1,0 +1,201 @@
+# shellcheck shell=bash
+# The life of the package under real systemd, from installation to purge. Runs inside the container;
+# each test starts from what the one before it left.
+
+# shellcheck source=../harness.sh
+. /harness.sh
+
+readonly ALICE=(setpriv --reuid 1000 --regid 1000 --clear-groups)
+readonly MEMBER=(setpriv --reuid 1001 --regid 1001 --groups perfmon)
+readonly COUNTED='.variants[0].runs[0].metrics["task-clock"].value > 0'
+
+# usage: property NAME, of perfmond.service
+property() {
+	systemctl show --value -p "$1" perfmond.service
+}
+
+# usage: has_property NAME VALUE
+has_property() {
+	[[ $(property "$1") == "$2" ]]
+}
+
+has_changed() {
+	! has_property "$@"
+}
+
+# usage: journal_has REGEX [FIELD=VALUE]...
+journal_has() {
+	journalctl -q -o cat _SYSTEMD_UNIT=perfmond.service "${@:2}" | grep -E "$1"
+}
+
+# usage: has_limit KEY VALUE
+has_limit() {
+	printf '{"method":"io.perfmond.Counters.Describe"}\0' | socat -t 30 - UNIX:/run/perfmond.sock |
+		tr -d '\0' | jq -e ".parameters.limits.$1 == $2"
+}
+
+tear_down() {
+	journalctl -q -n 15 -u perfmond.service -u perfmon-exporter.service
+}
+
+test_installing_starts_only_the_socket() {
+	dpkg -i /perfmond.deb
+	getent group perfmon
+	expect_equal "$(systemctl is-enabled perfmond.socket)" enabled
+	expect_equal "$(systemctl is-active perfmond.socket)" active
+	expect_equal "$(property ActiveState)" inactive
+	expect_equal "$(systemctl is-enabled perfmon-exporter.service)" disabled
+	expect_equal "$(systemctl is-active perfmon-exporter.service)" inactive
+	test -f /usr/share/bash-completion/completions/perfmonctl
+	test -f /usr/share/man/man8/perfmond.8.gz
+}
+
+test_a_users_run_activates_it_and_counts_kernel_mode() {
+	"${ALICE[@]}" perfmonctl run --json --tag kept=yes -- \
+		dd if=/dev/zero of=/dev/null bs=64M count=1 >result
+	expect_json result "$COUNTED and .id != null and (.userOnly or .host.private | not)"
+	"${ALICE[@]}" perfmonctl run --json -- sleep 0.1 >result
+	expect_json result '.variants[0].runs[0].metrics["context-switches"].value >= 1'
+	expect_equal "$(property ActiveState)" active
+	expect_match "$(property StatusText)" .
+}
+
+test_the_process_that_reads_the_socket_has_no_privilege() {
+	local pid task
+	pid=$(property MainPID)
+
+	expect_equal "$(ps -o user= -p "$pid")" perfmond
+	for task in "/proc/$pid/task"/*; do
+		expect_equal "$(grep -cE '^Cap(Inh|Prm|Eff|Amb):\s0+$' "$task/status")" 4
+	done
+	expect_equal "$(stat -c '%U %a' /var/lib/perfmond)" 'perfmond 700'
+}
+
+test_the_security_rating_is_1_5_or_better() {
+	systemd-analyze security --threshold=15 perfmond.service | tail -n 1
+	expect_equal "$(systemd-analyze verify --man=no perfmond.{socket,service} \
+		perfmon-exporter.service 2>&1)" ''
+}
+
+test_the_journal_says_who_measured_what() {
+	local id
+
+	"${ALICE[@]}" sleep 60 &
+	wait_for grep -qx sleep "/proc/$!/comm"
+	id=$("${ALICE[@]}" perfmonctl attach -p $! -d 100ms --json | jq -r .id)
+	wait_for journal_has . "PERFMON_SESSION=$id"
+	journalctl -o json "PERFMON_SESSION=$id" >entries
+	expect_json entries --slurp "any(.PERFMON_UID == \"1000\" and .MESSAGE_ID != null and
+		(.PERFMON_TARGET | test(\"$!\")))"
+}
+
+test_the_journal_says_who_was_refused() {
+	expect_status 2 setpriv --reuid 1002 --regid 1002 --clear-groups perfmonctl attach -a -d 1s 2>err
+	expect_match "$(<err)" 'group "?perfmon'
+	wait_for journal_has refused PERFMON_UID=1002
+}
+
+test_a_member_of_the_group_counts_all_cpus() {
+	"${MEMBER[@]}" perfmonctl attach -a -d 100ms --json >result
+	expect_json result '.variants[0].runs[0].metrics["cpu-clock"].value > 0'
+}
+
+test_a_member_of_the_group_counts_a_unit() {
+	grep -qE '^perf_event\s+0\s' /proc/cgroups || [[ ! -s /proc/cgroups ]] ||
+		skip "this machine binds the perf_event controller to cgroup v1"
+	systemd-run --unit busy -p RuntimeMaxSec=60 sh -c 'while sleep 0.01; do :; done'
+	"${MEMBER[@]}" perfmonctl attach -u busy.service -d 1s --json >result
+	systemctl stop busy.service
+	expect_json result '.variants[0].runs[0].metrics["page-faults"].value > 0'
+}
+
+test_sampling_works_inside_the_sandbox() {
+	"${ALICE[@]}" perfmonctl run --json -m page-faults --sample-period 10 -- ls -R /usr/share >result
+	expect_json result '.variants[0].runs[0].metrics["page-faults"].bins[0].count > 0'
+}
+
+test_reload_takes_a_good_file_and_names_the_line_of_a_bad_one() {
+	local pid
+	pid=$(property MainPID)
+
+	printf '[Daemon]\nMaxSessionsPerUser=77\n' >/etc/perfmond.conf
+	systemctl reload perfmond.service
+	wait_for has_limit MaxSessionsPerUser 77
+
+	printf '[Daemon]\nMaxSessionsPerUser=88\nMaxConnectionsPerUser=lots\n' >/etc/perfmond.conf
+	systemctl reload perfmond.service
+	wait_for journal_has 'perfmond.conf(:|, line )3'
+	echo '[Daemon]' >/etc/perfmond.conf
+	has_limit MaxSessionsPerUser 77
+	expect_equal "$(property MainPID)" "$pid"
+}
+
+test_a_restart_keeps_results_and_interrupts_sessions() {
+	local id
+
+	"${ALICE[@]}" sleep 60 &
+	wait_for grep -qx sleep "/proc/$!/comm"
+	id=$("${ALICE[@]}" perfmonctl start -p $!)
+	systemctl restart perfmond.service
+	"${ALICE[@]}" perfmonctl show kept=yes --json >result
+	expect_json result "$COUNTED"
+	"${ALICE[@]}" perfmonctl show "$id" --json >result
+	expect_json result '.variants[0].runs[0].end == "interrupted"'
+	expect_status 1 grep -E 'Failed with result|Killing process' <(journalctl -u perfmond.service)
+}
+
+test_the_watchdog_is_fed_and_replaces_a_stuck_daemon() {
+	local dropin=/run/systemd/system/perfmond.service.d pid
+
+	expect_equal "$(property WatchdogUSec)" 30s
+	mkdir "$dropin"
+	printf '[Service]\nWatchdogSec=4s\nTimeoutAbortSec=1s\nLimitCORE=0\n' >"$dropin/quick.conf"
+	systemctl daemon-reload
+	systemctl restart perfmond.service
+	pid=$(property MainPID)
+	for _ in 1 2 3; do
+		wait_for has_changed WatchdogTimestampMonotonic "$(property WatchdogTimestampMonotonic)"
+	done
+	expect_equal "$(property MainPID)" "$pid"
+
+	kill -STOP "$pid"
+	wait_for has_property NRestarts 1
+	"${ALICE[@]}" perfmonctl run -- true
+	rm -r "$dropin"
+	systemctl daemon-reload
+}
+
+exporter_answers() {
+	local port
+	port=$(perfmonctl export --help | grep -oE '127\.0\.0\.1:[0-9]+' | head -n 1)
+
+	printf 'GET /metrics HTTP/1.0\r\n\r\n' | socat -t 30 - "TCP:$port,shut-none" >page &&
+		grep -q '^perfmon.*cpu=' page
+}
+
+test_the_exporter_starts_when_asked() {
+	systemctl start perfmon-exporter.service
+	wait_for exporter_answers
+}
+
+test_an_upgrade_replaces_the_daemon_and_keeps_results() {
+	local pid
+	pid=$(property MainPID)
+
+	dpkg -i /perfmond.deb
+	wait_for has_changed MainPID "$pid"
+	"${ALICE[@]}" perfmonctl show kept=yes
+	expect_equal "$(systemctl is-enabled perfmon-exporter.service)" disabled
+}
+
+test_remove_stops_everything_and_purge_takes_the_state() {
+	dpkg --remove perfmond
+	expect_status 1 pgrep '^perfmon'
+	test ! -e /run/perfmond.sock
+	test -d /var/lib/perfmond
+
+	dpkg --purge perfmond
+	expect_equal "$(find /etc /var/lib /usr -name '*perfmon[-dc]*')" ''
+}
+
+run_tests systemd
