@@ -1,0 +1,249 @@
+#include "client/source/measure.h"
+
+#include "client/source/escaped.h"
+#include "client/source/plan.h"
+#include "common/base/alloc.h"
+#include "common/base/clock.h"
+#include "common/base/text.h"
+#include "common/model/metric.h"
+
+#define REASON_LOST "the daemon went away during the run"
+#define REASON_ESCAPED                                                                             \
+	"part of the command was not counted: the kernel stops counting at a setuid, setgid, "     \
+	"file-capability or unreadable program"
+
+static double seconds_of(struct timeval time)
+{
+	return ns_to_s(time.tv_sec * NS_PER_S + time.tv_usec * NS_PER_US);
+}
+
+/* Hold the command, start its session, and let it go. */
+static int begin(const struct measure *measure, const struct plan *plan,
+		 const struct launch_spec *command, struct stream *stream, char **ret_id,
+		 struct error *err)
+{
+	struct start_spec spec = *measure->spec;
+
+	int pidfd = launch_hold(measure->launcher, command, err);
+	if (pidfd < 0)
+		return pidfd;
+
+	spec.metrics = plan->metrics;
+	spec.optional_metrics = plan->optional;
+	spec.tags = (struct dict){ 0 };
+	spec.no_save = true;
+	if (!plan->has_target)
+		spec.target = (struct target_spec){ .pidfd = true, .on_exec = true };
+	int r = session_start(measure->connection, &spec, plan->has_target ? measure->pidfd : pidfd,
+			      ret_id, err);
+	if (r == 0 && spec.interval_ns)
+		r = stream_begin(stream, *ret_id, true, err);
+	if (r < 0) {
+		launch_cancel(measure->launcher);
+		return r;
+	}
+
+	AUTO_FREE char *variable = spec.paused ? xasprintf("PERFMON_SESSION=%s", *ret_id) : NULL;
+	launch_release(measure->launcher, variable);
+	return 0;
+}
+
+/* Wait for the command, whatever becomes of the session, and then for the totals. */
+static int finish(struct measure *measure, struct stream *stream, const char *id, struct error *err)
+{
+	struct connection *connection = measure->connection;
+	bool is_watched = measure->spec->interval_ns > 0;
+	struct error launch_err;
+	int r = 0, waiting = 1;
+
+	while (waiting > 0) {
+		bool streams = is_watched && r >= 0 && !stream->totals;
+
+		if (!streams || !connection_has_reply(connection))
+			waiting = launch_wait(measure->launcher,
+					      streams ? connection_fd(connection) : -1,
+					      &measure->outcome, &launch_err);
+		if (waiting > 0)
+			r = stream_receive(stream, err);
+	}
+	if (r >= 0)
+		r = is_watched ? stream_stop(stream, id, err)
+			       : session_totals(connection, "Stop", id, &stream->totals, err);
+	if (waiting < 0) {
+		*err = launch_err;
+		return waiting;
+	}
+	if (r < 0 && r != -ECONNRESET)
+		measure->outcome.status = 0;
+	return r;
+}
+
+static void degrade_counts(struct metrics *metrics, const char *reason)
+{
+	FOREACH(value, metrics->values, metrics->n) {
+		const struct metric *metric = metric_find(value->name);
+
+		if (!metric || metric->kind != METRIC_WALL_CLOCK)
+			value_degrade(value, STATUS_PARTIAL, reason);
+	}
+}
+
+static void degrade_run(struct run *run, const char *reason)
+{
+	degrade_counts(&run->metrics, reason);
+	FOREACH(part, run->parts.items, run->parts.n)
+		degrade_counts(&part->metrics, reason);
+}
+
+static bool has_escaped(const struct metrics *metrics, const struct rusage *usage)
+{
+	const struct value *clock = metrics_find(metrics, "task-clock");
+	const struct value *faults = metrics_find(metrics, "page-faults");
+
+	return value_is_known(clock) && value_is_known(faults) &&
+	       work_escaped(
+		       &(struct work){ clock->number, faults->number },
+		       &(struct work){ seconds_of(usage->ru_utime) + seconds_of(usage->ru_stime),
+				       (double)(usage->ru_minflt + usage->ru_majflt) });
+}
+
+/* The session is longer than the command by two round trips. */
+static void use_commands_time(struct metrics *metrics, uint64_t wall_ns)
+{
+	const struct value *clock = metrics_find(metrics, "task-clock");
+
+	FOREACH(value, metrics->values, metrics->n) {
+		const struct metric *metric = metric_find(value->name);
+
+		if (metric && metric->kind == METRIC_WALL_CLOCK) {
+			value->number = ns_to_s(wall_ns);
+			value->status = STATUS_COUNTED;
+			string_set(&value->reason, NULL);
+		} else if (metric && metric->kind == METRIC_UTILIZATION && value_is_known(clock) &&
+			   wall_ns > 0) {
+			value->number = clock->number / ns_to_s(wall_ns);
+		}
+	}
+}
+
+static void add_clients(struct metrics *metrics, const char *name, const struct plan *plan,
+			const struct rusage *usage)
+{
+	const struct metric *metric = metric_find(name);
+	struct value *value = metrics_add(metrics, name, metric->unit, 0);
+
+	if (streq(metric->name, "user-time"))
+		value->number = seconds_of(usage->ru_utime);
+	else if (streq(metric->name, "system-time"))
+		value->number = seconds_of(usage->ru_stime);
+	else if (streq(metric->name, "maxrss"))
+		value->number = 1024.0 * (double)usage->ru_maxrss;
+	else
+		value_degrade(value, STATUS_NOT_COUNTED, "the command failed");
+
+	if (!plan->counts_whole_command && !value->reason)
+		value->reason = xstrdup(plan->has_target ? "of the command, not of the target"
+							 : "of the whole command, pauses included");
+}
+
+/* Give a run that the daemon told us nothing about the values that it should have had. */
+static void add_lost(struct metrics *metrics, const struct plan *plan)
+{
+	FOREACH(name, plan->names.items, plan->names.n) {
+		const struct metric *metric = metric_find(*name);
+
+		if (!plan_is_clients(*name))
+			value_degrade(metrics_add(metrics, *name, metric ? metric->unit : NULL, 0),
+				      STATUS_NOT_COUNTED, REASON_LOST);
+	}
+}
+
+/* Put the client's values between the daemon's, which are in the order asked. */
+static void weave(struct run *run, const struct plan *plan, const struct rusage *usage)
+{
+	struct metrics counted = run->metrics;
+	size_t next = 0;
+
+	run->metrics = (struct metrics){ 0 };
+	FOREACH(name, plan->names.items, plan->names.n) {
+		if (plan_is_clients(*name))
+			add_clients(&run->metrics, *name, plan, usage);
+		else if (next < counted.n)
+			*PUSH(run->metrics.values, run->metrics.n) = counted.values[next++];
+	}
+	while (next < counted.n)
+		*PUSH(run->metrics.values, run->metrics.n) = counted.values[next++];
+	free(counted.values);
+}
+
+static void complete(struct run *run, const struct plan *plan, const struct launch_outcome *outcome)
+{
+	if (plan->counts_whole_command) {
+		if (has_escaped(&run->metrics, &outcome->usage))
+			degrade_run(run, REASON_ESCAPED);
+		use_commands_time(&run->metrics, outcome->wall_ns);
+	}
+	metrics_hide(&run->metrics, &run->parts, &plan->hidden);
+	weave(run, plan, &outcome->usage);
+
+	run->exit_code = outcome->exit_code;
+	run->signal = outcome->signal;
+	run->end = outcome->timed_out    ? END_TIMED_OUT
+		   : outcome->signal > 0 ? END_SIGNALED
+					 : END_EXITED;
+}
+
+static void note_loss(struct result *totals, const struct plan *plan)
+{
+	struct run *run = session_run(totals);
+
+	if (run->metrics.n == 0)
+		add_lost(&run->metrics, plan);
+	degrade_run(run, REASON_LOST);
+	strv_add(&totals->warnings, REASON_LOST ": the command ran on, but counts were lost");
+}
+
+static void merge(struct result *result, struct variant *variant, struct result *totals)
+{
+	*variant_add_run(variant, END_EXITED) = *session_run(totals);
+	*session_run(totals) = (struct run){ 0 };
+	if (!result->host)
+		result->host = STEAL(totals->host);
+	result->user_only |= totals->user_only;
+	FOREACH(warning, totals->warnings.items, totals->warnings.n)
+		strv_add_once(&result->warnings, "%s", *warning);
+}
+
+int measure_run(struct measure *measure, const struct launch_spec *command, struct result *result,
+		struct variant *variant, struct error *err)
+{
+	SCOPED(plan) struct plan plan = { 0 };
+	SCOPED(stream)
+	struct stream stream = { .connection = measure->connection,
+				 .sink = measure->sink,
+				 .hidden = &plan.hidden };
+	AUTO_FREE char *started_at = clock_format(clock_realtime_ns());
+	AUTO_FREE char *id = NULL;
+
+	measure->outcome = (struct launch_outcome){ 0 };
+	plan_make(&plan, measure->spec);
+	int r = begin(measure, &plan, command, &stream, &id, err);
+	if (r < 0)
+		return r;
+	r = finish(measure, &stream, id, err);
+	if (r == -ECONNRESET)
+		stream_salvage(&stream, variant->name, REASON_LOST);
+	else if (r < 0)
+		return r;
+
+	struct run *run = session_run(stream.totals);
+	measure->lost_daemon = run->end == END_INTERRUPTED;
+	if (measure->lost_daemon)
+		note_loss(stream.totals, &plan);
+	if (!run->started_at)
+		run->started_at = STEAL(started_at);
+	complete(run, &plan, &measure->outcome);
+	stream.totals->user_only |= measure->spec->user_only;
+	merge(result, variant, stream.totals);
+	return 0;
+}

@@ -1,0 +1,17 @@
+/* Who measures each metric of a run: the daemon, or the client that waits for the command. */
+#pragma once
+
+#include "common/wire/start.h"
+
+struct plan {
+	struct strv names;             /* of the run's values, in order, with groups taken apart */
+	struct strv metrics, optional; /* for Start */
+	struct strv hidden;            /* among `optional`: wanted by the client alone */
+	bool has_target;               /* the daemon counts something other than the command */
+	bool counts_whole_command;     /* so that its counts can be held against rusage */
+};
+
+void plan_make(struct plan *plan, const struct start_spec *asked);
+void plan_clear(struct plan *plan);
+/* Whether only the client can measure this. */
+bool plan_is_clients(const char *name);

@@ -1,0 +1,22 @@
+/* The daemon's methods for a session, one call each. */
+#pragma once
+
+#include "client/source/connection.h"
+#include "common/model/result.h"
+#include "common/wire/start.h"
+
+/* `pidfd` is sent if spec->target.pidfd is set. The caller frees the id. */
+int session_start(struct connection *connection, const struct start_spec *spec, int pidfd,
+		  char **ret_id, struct error *err);
+/* `method` is "Read" or "Stop". */
+int session_totals(struct connection *connection, const char *method, const char *id,
+		   struct result **ret_result, struct error *err);
+/* The result in a reply to Read, Stop or Watch. It has a first variant with a first run. */
+int session_decode_totals(const struct varlink_message *reply, struct result **ret_result,
+			  struct error *err);
+int session_list(struct connection *connection, struct entries *into, struct error *err);
+
+static inline struct run *session_run(const struct result *result)
+{
+	return &result->variants[0].runs[0];
+}

@@ -1,0 +1,54 @@
+/*
+ * The small process that is every command's parent; launch.c is its only user. A command's maxrss
+ * includes the process that it was forked from, and the client grows with each run. The spawner
+ * also has nothing else to do, so a client that is stuck on its output delays no clock or timeout.
+ */
+#pragma once
+
+#include <sched.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/resource.h>
+
+#define SPAWN_MAX_VARIABLE 256
+
+/* It comes with a descriptor for each redirected stream, and is followed by the strings. */
+struct spawn_request {
+	size_t n_arguments, n_variables;
+	size_t strings_size; /* of the arguments and then the variables, each with its NUL */
+	bool redirected[3];
+	bool pinned, no_aslr;
+	cpu_set_t cpus[8];
+	uint64_t timeout_ns;
+};
+
+/*
+ * The answer comes with two descriptors: the held process's pidfd, and its gate. A string with
+ * its NUL, empty or NAME=VALUE, sent through the gate releases it. Closing the gate ends it.
+ */
+struct spawn_held {
+	int error; /* an errno; then there are no descriptors, and no report follows */
+};
+
+enum spawn_step {
+	SPAWN_EXEC,
+	SPAWN_PIN,
+	SPAWN_NO_ASLR,
+};
+
+/* Sent when the process has ended. */
+struct spawn_report {
+	int error; /* the errno of a step that failed */
+	enum spawn_step step;
+	int wait_status;
+	bool timed_out;
+	uint64_t wall_ns;
+	struct rusage usage;
+};
+
+/*
+ * Serve requests until the socket closes. All signals must be blocked, and `mask` is the one for
+ * commands. SIGRTMIN asks it to pass the signal in its value on to the command.
+ */
+_Noreturn void spawner_serve(int socket, const sigset_t *mask);
