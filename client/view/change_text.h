@@ -1,0 +1,27 @@
+/* The words for a change and a judgement, the same in every format. */
+#pragma once
+
+#include "client/view/grid.h"
+#include "client/view/units.h"
+#include "common/model/comparison.h"
+
+/* A number in a fixed multiple of its unit, or with `scale` NULL in the one that suits it. */
+struct label text_of_number(double number, const char *unit, const struct scale *scale);
+/* "12.30 ms ± 0.45 ms", a lone number for one run, or why there is none. */
+struct label text_of_tally(const struct tally *tally, const struct scale *scale);
+/* A signed amount in the metric's unit: "+1.2 ms". */
+struct label text_of_amount(const struct change *change, double amount);
+/* The same as a signed percentage, unless the base is 0. */
+struct label text_of_share(const struct change *change, double amount);
+/* "[+1.0%, +3.2%]", or empty if there is no interval. */
+struct label text_of_interval(const struct change *change);
+/* "no difference", "slower", "lower", "single run" and so on. */
+const char *text_of_verdict(const struct change *change);
+enum style style_of_change(const struct change *change);
+
+/* Three cells: the percentage, its interval and the verdict. */
+void grid_add_change(struct grid *grid, const struct change *change);
+
+/* One sentence that starts with the metric's name. The caller frees it. */
+char *text_of_judgement(const struct judgement *judgement);
+enum style style_of_outcome(enum outcome outcome);

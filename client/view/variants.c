@@ -1,0 +1,216 @@
+#include "client/view/variants.h"
+
+#include "client/view/change_text.h"
+#include "client/view/sheet.h"
+#include "common/base/alloc.h"
+#include "common/base/buffer.h"
+#include "common/base/text.h"
+
+#define LONGEST_ROW_NAME 28
+#define TALLY_TITLES "mean ± stdev\tmedian\tmin … max\toutliers"
+
+struct page {
+	struct sheet sheet;
+	const struct result *result;
+	const struct scale *time_scale;
+	bool numbered;     /* rows say #1 and #2, since the names are long or alike */
+	struct dict notes; /* from a remark to the metrics that it is about */
+};
+
+static bool needs_numbers(const struct result *result)
+{
+	FOREACH(variant, result->variants, result->n_variants) {
+		if (strlen(variant->name) > LONGEST_ROW_NAME)
+			return true;
+		FOREACH(earlier, result->variants, variant - result->variants)
+			if (streq(earlier->name, variant->name))
+				return true;
+	}
+	return false;
+}
+
+static char *row_name(const struct page *page, const struct variant *variant)
+{
+	return page->numbered ? xasprintf("#%td", variant - page->result->variants + 1)
+			      : xstrdup(variant->name);
+}
+
+static char *describe_runs(const struct variant *variant)
+{
+	size_t good = 0, ignored = 0, timed_out = 0, cut = 0, failed = 0;
+	struct buffer text = { 0 };
+
+	FOREACH(run, variant->runs, variant->n_runs) {
+		if (variant_run_succeeded(variant, run)) {
+			good++;
+			ignored += run->end == END_SIGNALED || run->exit_code > 0;
+		} else {
+			(*(run->end == END_TIMED_OUT     ? &timed_out
+			   : run->end == END_INTERRUPTED ? &cut
+							 : &failed))++;
+		}
+	}
+	buffer_printf(&text, "%zu run%s", good, good == 1 ? "" : "s");
+	if (ignored > 0)
+		buffer_printf(&text, ", of which %zu failed", ignored);
+	if (timed_out > 0)
+		buffer_printf(&text, "; %zu timed out and left out", timed_out);
+	if (failed > 0)
+		buffer_printf(&text, "; %zu failed and left out", failed);
+	if (cut > 0)
+		buffer_printf(&text, "; %zu cut short and left out", cut);
+	return buffer_steal(&text);
+}
+
+static void print_legend(struct page *page)
+{
+	const struct result *result = page->result;
+
+	FOREACH(variant, result->variants, result->n_variants) {
+		AUTO_FREE char *runs = describe_runs(variant);
+		AUTO_FREE char *row = row_name(page, variant);
+
+		sheet_note(&page->sheet,
+			   variant_count_unsuccessful(variant) ? STYLE_DOUBTFUL : STYLE_BOLD,
+			   "%s%s%s (%s)", page->numbered ? row : "", page->numbered ? " " : "",
+			   variant->name, runs);
+	}
+}
+
+/* Metrics that share a remark share its line. */
+static void add_note(struct page *page, const char *metric, const struct tally *tally)
+{
+	if (!tally->present || (tally->status == STATUS_COUNTED && !tally->reason))
+		return;
+
+	AUTO_FREE char *remark = xasprintf(
+		"%s%s%s",
+		tally->status == STATUS_COUNTED       ? ""
+		: tally->status == STATUS_NOT_COUNTED ? "not counted"
+						      : status_names[tally->status],
+		tally->status != STATUS_COUNTED && tally->reason ? ": " : "", tally->reason ?: "");
+	const char *others = dict_get(&page->notes, remark);
+	const char *last = others ? strrchr(others, ' ') : NULL;
+	if (others && streq(last ? last + 1 : others, metric))
+		return;
+
+	AUTO_FREE char *metrics = xasprintf("%s%s%s", others ?: "", others ? ", " : "", metric);
+	dict_set(&page->notes, remark, metrics);
+}
+
+static void add_tally(struct grid *grid, const struct page *page, const struct tally *tally)
+{
+	const struct scale *scale = streq(tally->unit, "s") ? page->time_scale : NULL;
+	const struct summary *summary = &tally->summary;
+	const struct value worst = { .status = tally->status };
+	bool is_marked = summary->n > 0 && tally->status != STATUS_COUNTED;
+
+	grid_add(grid, style_of_value(&worst), "%s%s%s",
+		 is_marked ? status_names[worst.status] : "", is_marked ? " " : "",
+		 text_of_tally(tally, scale).text);
+	if (summary->n < 2) {
+		for (int i = 0; i < 3; i++)
+			grid_add(grid, STYLE_PLAIN, "%s", "");
+		return;
+	}
+	grid_add(grid, STYLE_PLAIN, "%s", text_of_number(summary->median, tally->unit, scale).text);
+	grid_add(grid, STYLE_PLAIN, "%s … %s",
+		 text_of_number(summary->min, tally->unit, scale).text,
+		 text_of_number(summary->max, tally->unit, scale).text);
+	grid_add(grid, tally->outliers ? STYLE_DOUBTFUL : STYLE_DIM, "%zu", tally->outliers);
+}
+
+static void print_lone_variant(struct page *page, const struct strv *metrics)
+{
+	SCOPED(grid) struct grid grid = { .alignment = "lr" };
+
+	grid_add_header(&grid, "metric\t" TALLY_TITLES);
+	FOREACH(metric, metrics->items, metrics->n) {
+		SCOPED(tally) struct tally tally = tally_of(page->result->variants, *metric);
+
+		add_note(page, *metric, &tally);
+		if (tally.summary.n == 0)
+			continue;
+		grid_add_row(&grid);
+		grid_add(&grid, STYLE_PLAIN, "%s", *metric);
+		add_tally(&grid, page, &tally);
+	}
+	if (grid.n_rows > 1)
+		sheet_table(&page->sheet, &grid);
+}
+
+/* Returns whether any variant has a number; if none has, no rows are added. */
+static bool add_metric(struct grid *grid, struct page *page, const char *metric)
+{
+	const struct result *result = page->result;
+	SCOPED(changes) struct changes changes = { 0 };
+	bool known = false;
+
+	FOREACH(variant, result->variants, result->n_variants) {
+		struct change *change = PUSH(changes.items, changes.n);
+
+		*change = change_of(metric, tally_of(result->variants, metric),
+				    tally_of(variant, metric));
+		add_note(page, metric, &change->new);
+		known |= change->new.summary.n > 0;
+	}
+	if (!known)
+		return false;
+
+	if (grid->n_rows > 0)
+		grid_add_row(grid);
+	AUTO_FREE char *safe = text_escape(metric);
+	AUTO_FREE char *titles = xasprintf("%s\t" TALLY_TITLES "\tchange\t95%% interval\t%s", safe,
+					   page->sheet.markdown ? "verdict" : "");
+	grid_add_header(grid, titles);
+	for (size_t i = 0; i < changes.n; i++) {
+		AUTO_FREE char *name = row_name(page, &result->variants[i]);
+
+		grid_add_row(grid);
+		grid_add(grid, STYLE_PLAIN, "%s%s", page->sheet.markdown ? "" : "  ", name);
+		add_tally(grid, page, &changes.items[i].new);
+		if (i > 0)
+			grid_add_change(grid, &changes.items[i]);
+	}
+	return true;
+}
+
+/* On a terminal the tables are one grid, so that their columns line up. */
+static void print_metrics(struct page *page, const struct strv *metrics)
+{
+	SCOPED(grid) struct grid grid = { 0 };
+
+	FOREACH(metric, metrics->items, metrics->n) {
+		grid.alignment = "lrrrrrrl";
+		if (add_metric(&grid, page, *metric) && page->sheet.markdown) {
+			sheet_table(&page->sheet, &grid);
+			grid_clear(&grid);
+		}
+	}
+	if (grid.n_rows > 0)
+		sheet_table(&page->sheet, &grid);
+}
+
+void variants_print(const struct view *view, const struct result *result, bool markdown,
+		    const struct scale *time_scale)
+{
+	SCOPED(strv) struct strv metrics = { 0 };
+	struct page page = { .sheet = { .view = view, .markdown = markdown },
+			     .result = result,
+			     .time_scale = time_scale,
+			     .numbered = result->n_variants > 1 && needs_numbers(result) };
+
+	FOREACH(variant, result->variants, result->n_variants)
+		variant_metric_names(variant, &metrics);
+	print_legend(&page);
+	if (result->n_variants == 1)
+		print_lone_variant(&page, &metrics);
+	else
+		print_metrics(&page, &metrics);
+
+	FOREACH(note, page.notes.items, page.notes.n)
+		sheet_note(&page.sheet, STYLE_DIM, "%s: %s", note->value, note->key);
+	if (result->user_only)
+		sheet_note(&page.sheet, STYLE_DOUBTFUL, "user-only: kernel mode is not counted");
+	dict_clear(&page.notes);
+}
