@@ -74,21 +74,12 @@ static void add_numbers(struct sheet *sheet, enum style style, const struct row 
 		add_decimal(sheet, style, row->duration_ns.stdev / NS_PER_MS);
 }
 
-static enum status worst_status(const struct row_table *table)
-{
-	enum status worst = STATUS_COUNTED;
-
-	FOREACH(status, table->statuses, table->n_runs)
-		worst = MAX(worst, *status);
-	return worst;
-}
-
 /* In CSV, what V8's own report lacks comes last, so that its columns keep their places. */
 static void add_row(struct sheet *sheet, const struct row_group *group, const struct row *row)
 {
 	enum style style = row == &group->total ? STYLE_BOLD : STYLE_PLAIN;
 	bool indented = sheet->layout.grouped && sheet->medium == MEDIUM_TERMINAL;
-	enum status status = worst_status(sheet->table);
+	enum status status = row_table_status(sheet->table);
 
 	grid_add_row(&sheet->grid);
 	if (sheet->layout.grouped && sheet->medium == MEDIUM_MARKDOWN)
@@ -130,7 +121,7 @@ static void add_titles(struct sheet *sheet)
 		{ several, "Duration Mean (ms)" },
 		{ several && sheet->layout.stdev, "Duration Stdev (ms)" },
 		{ csv && sheet->layout.grouped, "Group" },
-		{ csv && worst_status(sheet->table) != STATUS_COUNTED, "Status" },
+		{ csv && row_table_status(sheet->table) != STATUS_COUNTED, "Status" },
 		{ sheet->variant, "Variant" },
 	};
 

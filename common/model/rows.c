@@ -179,6 +179,15 @@ int row_table_fill(struct row_table *table, const struct variant *variant, bool 
 	return 0;
 }
 
+enum status row_table_status(const struct row_table *table)
+{
+	enum status worst = STATUS_COUNTED;
+
+	FOREACH(status, table->statuses, table->n_runs)
+		worst = MAX(worst, *status);
+	return worst;
+}
+
 static void row_clear(struct row *row)
 {
 	free(row->counts);

@@ -42,4 +42,6 @@ bool result_has_rows(const struct result *result);
  * -E2BIG if rows times runs is past reason. The caller clears the table either way.
  */
 int row_table_fill(struct row_table *table, const struct variant *variant, bool grouped);
+/* The worst of all runs. */
+enum status row_table_status(const struct row_table *table);
 void row_table_clear(struct row_table *table);

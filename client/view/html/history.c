@@ -1,0 +1,159 @@
+#include "client/view/change_text.h"
+#include "client/view/html/html.h"
+#include "client/view/html/page.h"
+#include "client/view/html/plot.h"
+#include "client/view/html/spread.h"
+#include "common/base/alloc.h"
+#include "common/base/text.h"
+
+#define MOST_DOTS 200 /* with more points, only the doubtful ones get dots */
+#define MOST_ROWS 200
+#define OPEN_ROWS 12
+
+/* Results are evenly spaced: they stand for changes, which the clock says little about. */
+static double place_of(const struct trend *trend, const struct trend_point *point)
+{
+	return ((double)(point - trend->points) + 0.5) / (double)trend->n_points;
+}
+
+/* The line joins neighbours that can be compared; a whisker spans each result's runs. */
+static void draw_lines(FILE *out, const struct trend *trend, const struct axis *y)
+{
+	plot_canvas_begin(out);
+	fputs("<path class=\"line dim\" opacity=\".6\" d=\"", out);
+	FOREACH(point, trend->points, trend->n_points) {
+		const struct summary *summary = &point->change.new.summary;
+
+		if (summary->n > 1)
+			fprintf(out, "M%.1f %dV%d", CANVAS * place_of(trend, point),
+				canvas_y(y, summary->min), canvas_y(y, summary->max));
+	}
+	fputs("\"/><path class=\"line data\" d=\"", out);
+	FOREACH(point, trend->points, trend->n_points) {
+		bool joined = point > trend->points && !point->change.problem &&
+			      tally_is_sound(&point[-1].change.new);
+
+		if (point->change.new.summary.n > 0)
+			fprintf(out, "%c%.1f %d", joined ? 'L' : 'M',
+				CANVAS * place_of(trend, point),
+				canvas_y(y, point->change.new.summary.mean));
+	}
+	fputs("\"/>", out);
+	plot_canvas_end(out);
+}
+
+static void draw_dot(FILE *out, const struct trend *trend, const struct trend_point *point,
+		     const struct axis *y)
+{
+	const struct tally *tally = &point->change.new;
+	AUTO_FREE char *time = page_time(point->created_at), *text = html_tally_text(tally);
+
+	fprintf(out, "<circle class=\"dot %s\" cx=\"%.1f%%\" cy=\"%.1f%%\" r=\"3\">",
+		class_of_status(tally->status), 100 * place_of(trend, point),
+		100 - 100 * axis_place(y, tally->summary.mean));
+	page_element(out, "title", NULL, "%s: %s", time, text);
+	fputs("</circle>\n", out);
+}
+
+static void label_point(FILE *out, const struct trend *trend, const struct trend_point *point,
+			const char *anchor)
+{
+	AUTO_FREE char *time = page_time(point->created_at);
+
+	time[MIN(strlen(time), strlen("2026-12-25 06:30"))] = '\0';
+	plot_x_label(out, anchor[0] == 's' ? 0 : 1, anchor, time);
+}
+
+static void draw_trend(FILE *out, const struct trend *trend)
+{
+	struct extent extent = { 0 };
+	const char *unit = "";
+	unsigned used = 0;
+
+	FOREACH(point, trend->points, trend->n_points) {
+		const struct tally *tally = &point->change.new;
+
+		if (tally->summary.n == 0)
+			continue;
+		extent_add(&extent, tally->summary.min);
+		extent_add(&extent, tally->summary.max);
+		unit = tally->unit;
+		used |= 1U << tally->status;
+	}
+	if (!extent.is_set)
+		return;
+
+	struct axis y = axis_around(extent, unit);
+	figure_begin(out, trend->metric, "the mean of each result, and the range of its runs");
+	plot_begin(out, &y);
+	draw_lines(out, trend, &y);
+	FOREACH(point, trend->points, trend->n_points)
+		if (point->change.new.summary.n > 0 &&
+		    (trend->n_points <= MOST_DOTS || point->change.problem ||
+		     point->change.new.status != STATUS_COUNTED))
+			draw_dot(out, trend, point, &y);
+	label_point(out, trend, trend->points, "start");
+	label_point(out, trend, &trend->points[trend->n_points - 1], "end");
+	plot_end(out, "results, oldest first (UTC)");
+	figure_end(out, used);
+}
+
+static void print_points(FILE *out, const struct trend *trend)
+{
+	SCOPED(grid) struct grid grid = { .alignment = "llrrrlll" };
+	size_t n = MIN(trend->n_points, MOST_ROWS);
+
+	grid_add_header(&grid, "result\ttime\tmean ± stdev\tchange\t95% interval\tverdict\ttags");
+	for (size_t i = 1; i <= n; i++) {
+		const struct trend_point *point = &trend->points[trend->n_points - i];
+		const struct change *change = &point->change;
+		AUTO_FREE char *time = page_time(point->created_at),
+			       *tags = page_tags(&point->tags);
+		AUTO_FREE char *text = html_tally_text(&change->new);
+
+		grid_add_row(&grid);
+		grid_add(&grid, STYLE_PLAIN, "%s", point->id ?: "");
+		grid_add(&grid, STYLE_DIM, "%s", time);
+		grid_add(&grid, html_tally_style(&change->new), "%s", text);
+		if (change->problem)
+			for (int cell = 0; cell < 3; cell++)
+				grid_add(&grid, STYLE_DIM, "%s", cell == 2 ? change->problem : "");
+		else
+			grid_add_change(&grid, change);
+		grid_add(&grid, STYLE_PLAIN, "%s", tags);
+	}
+	if (n > OPEN_ROWS)
+		page_fold(out, "The newest %zu of %zu results", n, trend->n_points);
+	page_table(out, &grid);
+	if (n > OPEN_ROWS)
+		page_fold_end(out);
+}
+
+static void print_trend(FILE *out, const struct trend *trend)
+{
+	SCOPED(change) struct change overall = trend_overall(trend);
+
+	page_element(out, "h2", NULL, "%s of %s", trend->metric, trend->variant);
+	if (!overall.problem)
+		page_element(out, "p", class_of_style(style_of_change(&overall)),
+			     "From the first comparable result to the last: %s %s %s",
+			     text_of_share(&overall, overall.estimate.difference).text,
+			     text_of_interval(&overall).text, text_of_verdict(&overall));
+	draw_trend(out, trend);
+	print_points(out, trend);
+}
+
+int html_history(struct view *view, const struct history *history, struct error *err)
+{
+	SCOPED(strv) struct strv metrics = { 0 };
+
+	FOREACH(trend, history->trends, history->n_trends)
+		strv_add_once(&metrics, "%s", trend->metric);
+
+	AUTO_FREE char *title = strv_join(&metrics, ", ");
+	page_begin(view->out, "perfmonctl history", title[0] ? title : "No results");
+	FOREACH(trend, history->trends, history->n_trends)
+		print_trend(view->out, trend);
+	page_end(view->out);
+	return 0;
+}

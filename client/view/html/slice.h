@@ -1,0 +1,50 @@
+/* A run's intervals, merged into no more slices of time than a plot has room for. */
+#pragma once
+
+#include "client/view/html/axis.h"
+#include "common/model/result.h"
+
+/* How a metric is drawn over time. It borrows the name. */
+struct gauge {
+	const char *name;
+	bool is_rate;     /* an amount, to be divided by time; else a quotient already */
+	char below[128];  /* the metric that a ratio divides by; empty if it is weighted by time */
+	char unit[16];    /* for the axis */
+	char meaning[64]; /* such as "per second" */
+};
+
+struct gauges {
+	struct gauge *items;
+	size_t n;
+};
+
+/* One for each metric of the intervals, or of their parts, that is ever known. Ratios are first. */
+struct gauges gauges_of(const struct run *run, bool of_parts);
+void gauges_clear(struct gauges *gauges);
+
+/* One gauge over some intervals. Zeroed, it is empty. */
+struct slice {
+	double sum, weight;
+	struct extent range; /* of the single intervals */
+	enum status status;  /* the worst of the known ones */
+	bool has_unknown;
+};
+
+/* `metrics` are the interval's, or those of one of its parts. */
+void slice_add(struct slice *slice, const struct gauge *gauge, const struct interval *interval,
+	       const struct metrics *metrics);
+/* Partial if it lacks some intervals, and not counted if it lacks all. */
+enum status slice_status(const struct slice *slice);
+/* A total over its time, or a ratio of sums: never a plain mean of quotients. */
+double slice_number(const struct slice *slice);
+
+/* Which intervals go into which slice. */
+struct slicing {
+	const struct run *run;
+	size_t n, each; /* slices, and intervals in each but the last */
+	struct axis time;
+};
+
+struct slicing slicing_of(const struct run *run, size_t most);
+/* The ends of slice i, in seconds. */
+struct extent slicing_span(const struct slicing *slicing, size_t i);

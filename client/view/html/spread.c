@@ -1,0 +1,131 @@
+#include "client/view/html/spread.h"
+
+#include <math.h>
+
+#include "client/view/change_text.h"
+#include "client/view/html/page.h"
+#include "client/view/html/plot.h"
+#include "common/base/alloc.h"
+
+char *html_tally_text(const struct tally *tally)
+{
+	struct label text = text_of_tally(tally, NULL);
+
+	if (tally->summary.n == 0 || tally->status == STATUS_COUNTED)
+		return xstrdup(text.text);
+	return xasprintf("%s (%s)", text.text, status_names[tally->status]);
+}
+
+enum style html_tally_style(const struct tally *tally)
+{
+	return tally->summary.n == 0 ? STYLE_DIM
+				     : style_of_value(&(struct value){ .status = tally->status });
+}
+
+void html_spread(FILE *out, const char *metric, const struct named_tally *tallies, size_t n)
+{
+	struct extent extent = { 0 };
+	const char *unit = "";
+	unsigned used = 0;
+
+	FOREACH(lane, tallies, n) {
+		if (lane->tally->summary.n == 0)
+			continue;
+		extent_add(&extent, lane->tally->summary.min);
+		extent_add(&extent, lane->tally->summary.max);
+		unit = lane->tally->unit;
+		used |= 1U << lane->tally->status;
+	}
+	if (!extent.is_set)
+		return;
+
+	struct axis x = axis_around(extent, unit);
+	figure_begin(out, metric, "a dot for each run, a stroke at the mean");
+	FOREACH(lane, tallies, n) {
+		const struct tally *tally = lane->tally;
+		AUTO_FREE char *text = html_tally_text(tally);
+
+		lane_begin(out, &x, lane->name);
+		lane_dots(out, &x, tally->numbers, tally->summary.n,
+			  class_of_status(tally->status));
+		if (tally->summary.n > 0)
+			lane_stroke(out, &x, tally->summary.mean, "mean");
+		lane_end(out, class_of_style(html_tally_style(tally)), text);
+	}
+	lanes_axis(out, &x);
+	figure_end(out, used);
+}
+
+/* Not finite if it cannot be drawn. */
+static double measure(const struct change *change, double amount, bool relative)
+{
+	if (change->verdict == VERDICT_INCOMPARABLE)
+		return NAN;
+	return relative && amount != 0 ? 100 * change_share(change, amount) : amount;
+}
+
+static struct extent interval_of(const struct change *change, bool relative)
+{
+	struct extent interval = { 0 };
+
+	extent_add(&interval, measure(change, change->estimate.difference, relative));
+	if (change_has_interval(change)) {
+		extent_add(&interval, measure(change, change->estimate.low, relative));
+		extent_add(&interval, measure(change, change->estimate.high, relative));
+	}
+	return interval;
+}
+
+static char *change_text(const struct change *change, bool relative)
+{
+	double difference = change->estimate.difference;
+	bool is_scaled =
+		change->base.status == STATUS_SCALED || change->new.status == STATUS_SCALED;
+
+	if (change->verdict == VERDICT_INCOMPARABLE)
+		return xasprintf("%s: %s", text_of_verdict(change), change->problem);
+	return xasprintf("%s %s %s%s",
+			 (relative ? text_of_share : text_of_amount)(change, difference).text,
+			 text_of_interval(change).text, text_of_verdict(change),
+			 is_scaled ? " (scaled)" : "");
+}
+
+void html_changes(FILE *out, const char *title, const struct named_change *changes, size_t n,
+		  bool relative)
+{
+	struct extent extent = { .is_set = true };
+	const char *unit = NULL;
+	bool has_intervals = false;
+
+	FOREACH(lane, changes, n) {
+		struct extent interval = interval_of(lane->change, relative);
+
+		extent_add(&extent, interval.low);
+		extent_add(&extent, interval.high);
+		has_intervals |= change_has_interval(lane->change);
+		if (lane->change->verdict != VERDICT_INCOMPARABLE)
+			unit = relative ? "%" : change_unit(lane->change);
+	}
+	if (!unit)
+		return;
+	if (extent.low == extent.high)
+		extent = (struct extent){ -1, 1, true };
+
+	struct axis x = axis_around(extent, unit);
+	figure_begin(out, title,
+		     has_intervals ? "of the mean, with its 95% interval"
+				   : "no intervals, since a side has a single run");
+	FOREACH(lane, changes, n) {
+		const struct change *change = lane->change;
+		const char *class = class_of_style(style_of_change(change));
+		double middle = measure(change, change->estimate.difference, relative);
+		AUTO_FREE char *text = change_text(change, relative);
+
+		lane_begin(out, &x, lane->name);
+		if (isfinite(middle))
+			lane_estimate(out, &x, middle, interval_of(change, relative), class);
+		lane_end(out, class, text);
+	}
+	lanes_axis(out, &x);
+	figure_end(out, 0);
+}

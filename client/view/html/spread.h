@@ -1,0 +1,30 @@
+/* Figures of repeated runs: where each run fell, and how sure a change is. */
+#pragma once
+
+#include "client/view/grid.h"
+
+#include "common/model/change.h"
+
+struct named_tally {
+	const char *name;
+	const struct tally *tally;
+};
+
+struct named_change {
+	const char *name;
+	const struct change *change;
+};
+
+/* A lane for each tally of one metric, with a dot for each run. Nothing if none has a number. */
+void html_spread(FILE *out, const char *metric, const struct named_tally *tallies, size_t n);
+/*
+ * A lane for each change, with its interval: as percentages if `relative`, else as amounts, which
+ * must share a unit. Nothing if none is comparable.
+ */
+void html_changes(FILE *out, const char *title, const struct named_change *changes, size_t n,
+		  bool relative);
+
+/* The mean and spread, with "(scaled)" or "(partial)" if need be. The caller frees it. */
+char *html_tally_text(const struct tally *tally);
+/* The colour of that text. */
+enum style html_tally_style(const struct tally *tally);
