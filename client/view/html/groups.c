@@ -4,6 +4,7 @@
 #include "client/view/rows.h"
 #include "common/base/alloc.h"
 #include "common/base/clock.h"
+#include "common/base/text.h"
 
 #define MOST_GROUP_BARS 64
 #define MOST_ROW_BARS 20

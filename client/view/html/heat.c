@@ -1,5 +1,4 @@
 #include <math.h>
-#include <search.h>
 
 #include "client/view/html/page.h"
 #include "client/view/html/plot.h"
@@ -25,8 +24,7 @@ struct member {
 };
 
 struct roster {
-	void *tree; /* owns the members */
-	struct member **members;
+	struct member *members; /* in the order of their numbers */
 	size_t n, n_rows; /* with more members than rows, the last row is shared by the rest */
 };
 
@@ -42,11 +40,8 @@ static int compare_ints(int a, int b)
 	return (a > b) - (a < b);
 }
 
-static int compare_members(const void *left, const void *right)
+static int compare_parts(const struct part *a, const struct part *b)
 {
-	const struct part *a = ((const struct member *)left)->part;
-	const struct part *b = ((const struct member *)right)->part;
-
 	if (a->cpu == NONE && a->thread == NONE && b->cpu == NONE && b->thread == NONE)
 		return strcmp(a->name ?: "", b->name ?: "");
 	return compare_ints(a->thread, b->thread) ?: compare_ints(a->cpu, b->cpu);
@@ -54,22 +49,23 @@ static int compare_members(const void *left, const void *right)
 
 static int by_identity(const void *left, const void *right)
 {
-	return compare_members(*(struct member *const *)left, *(struct member *const *)right);
+	return compare_parts(((const struct member *)left)->part,
+			     ((const struct member *)right)->part);
 }
 
 static int by_activity(const void *left, const void *right)
 {
-	const struct member *a = *(struct member *const *)left, *b = *(struct member *const *)right;
+	const struct member *a = left, *b = right;
 
-	return (a->activity < b->activity) - (a->activity > b->activity) ?: compare_members(a, b);
+	return (a->activity < b->activity) - (a->activity > b->activity) ?: by_identity(a, b);
 }
 
 static struct member *find_member(const struct roster *roster, const struct part *part)
 {
-	struct member **found =
-		tfind(&(struct member){ .part = part }, &roster->tree, compare_members);
-
-	return found ? *found : NULL;
+	if (roster->n == 0)
+		return NULL;
+	return bsearch(&(struct member){ .part = part }, roster->members, roster->n,
+		       sizeof(*roster->members), by_identity);
 }
 
 static void enrol(struct roster *roster, const struct part *part)
@@ -78,13 +74,20 @@ static void enrol(struct roster *roster, const struct part *part)
 	struct member *member = find_member(roster, part);
 
 	if (!member) {
-		member = *PUSH(roster->members, roster->n) = NEW(struct member);
-		member->part = part;
-		if (!tsearch(member, &roster->tree, compare_members))
-			abort();
+		/* New threads mostly have the highest ids, so few members move. */
+		member = PUSH(roster->members, roster->n);
+		for (; member > roster->members && compare_parts(member[-1].part, part) > 0;
+		     member--)
+			member[0] = member[-1];
+		*member = (struct member){ 0 };
 	}
 	member->part = part;
 	member->activity += activity ? activity->number : 0;
+}
+
+static size_t count_own_rows(const struct roster *roster)
+{
+	return roster->n_rows - (roster->n > roster->n_rows);
 }
 
 /* Of the parts of one kind. The busiest get rows of their own, in the order of their numbers. */
@@ -94,20 +97,19 @@ static void roster_fill(struct roster *roster, const struct run *run, const char
 		FOREACH(part, interval->parts.items, interval->parts.n)
 			if (streq(html_part_kind(part), kind))
 				enrol(roster, part);
-	if (roster->n == 0)
+	if (!roster->members)
 		return;
 
 	roster->n_rows = MIN(roster->n, streq(kind, "CPU") ? MOST_CPUS : MOST_THREADS);
-	qsort(roster->members, roster->n, sizeof(struct member *), by_activity);
-	qsort(roster->members, roster->n_rows - (roster->n > roster->n_rows),
-	      sizeof(struct member *), by_identity);
+	qsort(roster->members, roster->n, sizeof(*roster->members), by_activity);
+	qsort(roster->members, count_own_rows(roster), sizeof(*roster->members), by_identity);
 	for (size_t i = 0; i < roster->n; i++)
-		roster->members[i]->row = MIN(i, roster->n_rows - 1);
+		roster->members[i].row = MIN(i, roster->n_rows - 1);
+	qsort(roster->members, roster->n, sizeof(*roster->members), by_identity);
 }
 
 static void roster_clear(struct roster *roster)
 {
-	tdestroy(roster->tree, free);
 	free(roster->members);
 }
 
@@ -157,17 +159,20 @@ static void draw_strokes(FILE *out, const struct map *map,
 
 static void print_names(FILE *out, const struct roster *roster)
 {
-	fputs("<div class=\"names\">", out);
-	for (size_t row = 0; row < roster->n_rows; row++) {
-		const struct part *part = roster->members[row]->part;
-		AUTO_FREE char *name = html_part_name(part->cpu, part->thread, part->name);
+	size_t own = count_own_rows(roster);
 
-		if (row + 1 == roster->n_rows && roster->n > roster->n_rows)
-			page_element(out, "div", "dim", "mean of %s others",
-				     units_plain((double)(roster->n - row)).text);
-		else
-			page_element(out, "div", NULL, "%s", name);
+	fputs("<div class=\"names\">", out);
+	FOREACH(member, roster->members, roster->n) {
+		if (member->row >= own)
+			continue;
+
+		const struct part *part = member->part;
+		AUTO_FREE char *name = html_part_name(part->cpu, part->thread, part->name);
+		page_element(out, "div", NULL, "%s", name);
 	}
+	if (own < roster->n)
+		page_element(out, "div", "dim", "mean of %s others",
+			     units_plain((double)(roster->n - own)).text);
 	fputs("</div>", out);
 }
 

@@ -2,6 +2,7 @@
 
 #include "client/view/html/page.h"
 #include "common/base/alloc.h"
+#include "common/base/text.h"
 
 #define PLOT_HEIGHT 150
 #define LANE_HEIGHT 26
