@@ -53,7 +53,7 @@ static const char *describe_other(const char *head)
 	return "this is neither a JSON trace nor V8's table of runtime call stats";
 }
 
-static int read_run(struct input *input, struct tally *tally, struct error *err)
+static int read_run(struct input *input, struct ledger *ledger, struct error *err)
 {
 	const char *head;
 
@@ -64,15 +64,15 @@ static int read_run(struct input *input, struct tally *tally, struct error *err)
 
 	const char *otherwise = size == 0 ? "it is empty" : describe_other(head);
 	if (starts_like_json(head) && !holds(head, size, " " STATS_TABLE_TITLE "  "))
-		r = trace_read(input, tally, err);
+		r = trace_read(input, ledger, err);
 	else
-		r = stats_table_read(input, tally, err);
+		r = stats_table_read(input, ledger, err);
 	if (r == -ENOMSG) {
 		error_fill(err, ERROR_LOCAL, "", "%s", otherwise);
 		return error_advise(err, -EBADMSG, "for call stats, " TRACE_HOW_TO_RECORD);
 	}
 	if (r == 0)
-		tally_end_run(tally);
+		ledger_end_run(ledger);
 	return r;
 }
 
@@ -90,19 +90,19 @@ static bool is_filtered(const struct callstats_query *query)
 	return query->filter && query->filter->n > 0;
 }
 
-static struct chosen *choose_names(const struct tally *tally, const struct callstats_query *query,
+static struct chosen *choose_names(const struct ledger *ledger, const struct callstats_query *query,
 				   size_t *ret_n)
 {
 	struct chosen *chosen = NULL;
 	size_t n = 0;
 
-	FOREACH(name, tally->names, tally->n_names) {
+	FOREACH(name, ledger->names, ledger->n_names) {
 		size_t group = groups_match(query->groups, name->text);
 
 		if (name->is_kept &&
 		    (!is_filtered(query) ||
 		     strv_contains(query->filter, query->groups->names.items[group])))
-			*PUSH(chosen, n) = (struct chosen){ name - tally->names, group };
+			*PUSH(chosen, n) = (struct chosen){ name - ledger->names, group };
 	}
 	if (chosen && query->by_group)
 		qsort(chosen, n, sizeof(*chosen), compare_chosen);
@@ -128,11 +128,11 @@ static void note_filter(struct run *run, const struct strv *filter)
 		value->reason = value->reason ?: xasprintf("of %s only", names);
 }
 
-static int make_result(const struct tally *tally, const struct callstats_query *query,
+static int make_result(const struct ledger *ledger, const struct callstats_query *query,
 		       struct result **ret_result, struct error *err)
 {
 	size_t n;
-	AUTO_FREE struct chosen *chosen = choose_names(tally, query, &n);
+	AUTO_FREE struct chosen *chosen = choose_names(ledger, query, &n);
 
 	if (n == 0) {
 		error_fill(err, ERROR_LOCAL, "", "no calls fall in the groups of --filter");
@@ -141,25 +141,25 @@ static int make_result(const struct tally *tally, const struct callstats_query *
 
 	struct result *result = result_new(ORIGIN_IMPORTED);
 	struct variant *variant = result_add_variant(result, query->name);
-	for (size_t i = 0; i < tally->n_runs; i++) {
+	for (size_t i = 0; i < ledger->n_runs; i++) {
 		struct run *run = variant_add_run(variant, END_IMPORTED);
 		struct calls total = { 0 };
 
 		FOREACH(row, chosen, n) {
-			struct calls calls = tally_get(tally, i, row->name);
+			struct calls calls = ledger_get(ledger, i, row->name);
 			struct part *part =
-				parts_add(&run->parts, NONE, NONE, tally->names[row->name].text);
+				parts_add(&run->parts, NONE, NONE, ledger->names[row->name].text);
 
 			part->group = xstrdup(query->groups->names.items[row->group]);
-			add_calls(&part->metrics, calls, tally->runs[i].gap);
+			add_calls(&part->metrics, calls, ledger->runs[i].gap);
 			total.count += calls.count;
 			total.duration_ns += calls.duration_ns;
 		}
-		add_calls(&run->metrics, total, tally->runs[i].gap);
+		add_calls(&run->metrics, total, ledger->runs[i].gap);
 		if (is_filtered(query))
 			note_filter(run, query->filter);
 	}
-	strv_extend(&result->warnings, &tally->warnings);
+	strv_extend(&result->warnings, &ledger->warnings);
 	*ret_result = result;
 	return 0;
 }
@@ -167,7 +167,7 @@ static int make_result(const struct tally *tally, const struct callstats_query *
 int callstats_read_files(const struct strv *paths, const struct callstats_query *query,
 			 struct result **ret_result, struct error *err)
 {
-	SCOPED(tally) struct tally tally = { 0 };
+	SCOPED(ledger) struct ledger ledger = { 0 };
 
 	FOREACH(path, paths->items, paths->n) {
 		AUTO(input) struct input *input = NULL;
@@ -175,22 +175,22 @@ int callstats_read_files(const struct strv *paths, const struct callstats_query 
 		int r = input_open(*path, &input, err);
 		if (r < 0)
 			return r;
-		r = read_run(input, &tally, err);
+		r = read_run(input, &ledger, err);
 		if (r < 0)
 			return error_prefix(err, r, "%s", input_name(input));
 	}
-	return make_result(&tally, query, ret_result, err);
+	return make_result(&ledger, query, ret_result, err);
 }
 
 int callstats_import(struct input *input, struct result **ret_result, struct error *err)
 {
-	SCOPED(tally) struct tally tally = { 0 };
+	SCOPED(ledger) struct ledger ledger = { 0 };
 	SCOPED(groups) struct groups groups = { 0 };
 	struct callstats_query query = { .name = input_name(input),
 					 .groups = &groups,
 					 .by_group = true };
 
 	groups_fill_v8(&groups);
-	int r = read_run(input, &tally, err);
-	return r < 0 ? r : make_result(&tally, &query, ret_result, err);
+	int r = read_run(input, &ledger, err);
+	return r < 0 ? r : make_result(&ledger, &query, ret_result, err);
 }

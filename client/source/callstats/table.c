@@ -12,7 +12,7 @@
 #define LARGEST_NUMBER 1e15
 
 struct reader {
-	struct tally *tally;
+	struct ledger *ledger;
 	const char *file;
 	size_t line_number, n_tables;
 	bool in_table;
@@ -74,8 +74,8 @@ static bool parse_row(char *line, struct calls *ret_calls)
 
 static void note_cut(struct reader *reader)
 {
-	reader->tally->gap = "the table is cut short";
-	strv_add_once(&reader->tally->warnings,
+	reader->ledger->gap = "the table is cut short";
+	strv_add_once(&reader->ledger->warnings,
 		      "%s: a table has no Total row, so it is cut short; using its complete rows",
 		      reader->file);
 }
@@ -85,8 +85,8 @@ static void end_table(struct reader *reader, double total_count)
 	reader->in_table = false;
 	if (reader->count == total_count)
 		return;
-	reader->tally->gap = "the table's rows do not add up to its total";
-	strv_add_once(&reader->tally->warnings,
+	reader->ledger->gap = "the table's rows do not add up to its total";
+	strv_add_once(&reader->ledger->warnings,
 		      "%s: the rows count %.0f calls, but the Total in line %zu says %.0f",
 		      reader->file, reader->count, reader->line_number, total_count);
 }
@@ -118,11 +118,11 @@ static int read_line(struct reader *reader, char *line, bool is_whole, struct er
 		return 0;
 	}
 
-	struct calls *calls = tally_pending(reader->tally, line, strlen(line), err);
+	struct calls *calls = ledger_pending(reader->ledger, line, strlen(line), err);
 	if (!calls)
 		return error_prefix(err, -EBADMSG, "line %zu", reader->line_number);
 	*calls = row;
-	tally_commit(reader->tally);
+	ledger_commit(reader->ledger);
 	reader->count += row.count;
 	return 0;
 }
@@ -135,9 +135,9 @@ static char *tidy(char *line)
 	return text_trim(line);
 }
 
-int stats_table_read(struct input *input, struct tally *tally, struct error *err)
+int stats_table_read(struct input *input, struct ledger *ledger, struct error *err)
 {
-	struct reader reader = { .tally = tally, .file = input_name(input) };
+	struct reader reader = { .ledger = ledger, .file = input_name(input) };
 	SCOPED(buffer) struct buffer line = { 0 };
 	int r;
 
@@ -152,15 +152,15 @@ int stats_table_read(struct input *input, struct tally *tally, struct error *err
 		return -ENOMSG;
 	if (r < 0)
 		return r;
-	if (!tally->has_calls) {
+	if (!ledger->has_calls) {
 		error_fill(err, ERROR_LOCAL, "", "V8's table of runtime call stats has no rows");
 		return error_advise(err, -ENODATA, "let the program run to its end");
 	}
 	if (reader.in_table)
 		note_cut(&reader);
 	if (reader.n_tables > 1)
-		strv_add_once(&tally->warnings, "%s: its %zu tables were added up as one run",
+		strv_add_once(&ledger->warnings, "%s: its %zu tables were added up as one run",
 			      reader.file, reader.n_tables);
-	input_warn_if_truncated(input, &tally->warnings);
+	input_warn_if_truncated(input, &ledger->warnings);
 	return 0;
 }

@@ -10,7 +10,7 @@
 
 struct trace {
 	struct scanner scanner;
-	struct tally *tally;
+	struct ledger *ledger;
 	size_t n_events, n_stripped_args, n_stripped_stats;
 	bool looks_like_one; /* some element of it has a phase */
 	bool has_all_events, is_between_events;
@@ -55,7 +55,7 @@ static void read_stats(struct trace *trace)
 		return;
 	}
 	for (size_t i = 0; scan_member(s, &i, &name);) {
-		struct calls *calls = tally_pending(trace->tally, name.text, name.size, s->err);
+		struct calls *calls = ledger_pending(trace->ledger, name.text, name.size, s->err);
 
 		if (!calls)
 			scan_abort(s, -EINVAL);
@@ -98,7 +98,7 @@ static void read_event(struct trace *trace)
 			scan_skip(s);
 	}
 	if (s->status == 0) {
-		tally_commit(trace->tally);
+		ledger_commit(trace->ledger);
 		trace->n_events++;
 	}
 }
@@ -167,39 +167,39 @@ static int explain_no_stats(const struct trace *trace, struct error *err)
 static void note_gaps(const struct trace *trace, bool is_bare)
 {
 	struct input *input = trace->scanner.input;
-	struct tally *tally = trace->tally;
+	struct ledger *ledger = trace->ledger;
 	const char *name = input_name(input);
 
 	if (trace->n_stripped_args > 0)
 		strv_add_once(
-			&tally->warnings,
+			&ledger->warnings,
 			"%s: the arguments of %zu events were stripped; any stats in them are "
 			"missing",
 			name, trace->n_stripped_args);
 	if (trace->n_stripped_stats > 0) {
-		tally->gap = "some stats were stripped from the trace";
-		strv_add_once(&tally->warnings, "%s: stats were stripped in %zu places", name,
+		ledger->gap = "some stats were stripped from the trace";
+		strv_add_once(&ledger->warnings, "%s: stats were stripped in %zu places", name,
 			      trace->n_stripped_stats);
 	}
 	if (trace->has_all_events) {
 		if (trace->scanner.status < 0 || input_is_truncated(input))
-			strv_add_once(&tally->warnings, "%s: cut short, but after its last event",
+			strv_add_once(&ledger->warnings, "%s: cut short, but after its last event",
 				      name);
 	} else if (is_bare && trace->is_between_events && !input_is_truncated(input)) {
 		/* The trace format lets a writer leave a bare array open. */
-		strv_add_once(&tally->warnings,
+		strv_add_once(&ledger->warnings,
 			      "%s: no ] follows its %zu events; it may have been cut short", name,
 			      trace->n_events);
 	} else {
-		tally->gap = "the trace is cut short";
-		strv_add_once(&tally->warnings, "%s: cut short; using its %zu complete events",
+		ledger->gap = "the trace is cut short";
+		strv_add_once(&ledger->warnings, "%s: cut short; using its %zu complete events",
 			      name, trace->n_events);
 	}
 }
 
-int trace_read(struct input *input, struct tally *tally, struct error *err)
+int trace_read(struct input *input, struct ledger *ledger, struct error *err)
 {
-	struct trace trace = { .scanner = { .input = input, .err = err }, .tally = tally };
+	struct trace trace = { .scanner = { .input = input, .err = err }, .ledger = ledger };
 	struct scanner *s = &trace.scanner;
 	bool is_bare = scan_peek(s) == '[';
 
@@ -207,7 +207,7 @@ int trace_read(struct input *input, struct tally *tally, struct error *err)
 		read_events(&trace);
 	else
 		read_document(&trace);
-	if (scan_peek(s) != SCAN_END && (trace.looks_like_one || tally->has_calls))
+	if (scan_peek(s) != SCAN_END && (trace.looks_like_one || ledger->has_calls))
 		scan_fail(s, "the end of the file");
 
 	if (s->status < 0 && s->status != -ENODATA) {
@@ -216,7 +216,7 @@ int trace_read(struct input *input, struct tally *tally, struct error *err)
 					       "record it again");
 		return s->status;
 	}
-	if (!tally->has_calls)
+	if (!ledger->has_calls)
 		return explain_no_stats(&trace, err);
 	note_gaps(&trace, is_bare);
 	return 0;

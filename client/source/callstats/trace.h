@@ -1,7 +1,7 @@
 /* Runtime call stats in a Chrome trace: JSON, as an object with traceEvents or as a bare array. */
 #pragma once
 
-#include "client/source/callstats/tally.h"
+#include "client/source/callstats/ledger.h"
 #include "client/source/input.h"
 
 #define TRACE_HOW_TO_RECORD                                                                        \
@@ -9,4 +9,4 @@
 	"--trace-event-categories v8,disabled-by-default-v8.runtime_stats"
 
 /* Add the stats of all complete events to the current run. A trace with none is an error. */
-int trace_read(struct input *input, struct tally *tally, struct error *err);
+int trace_read(struct input *input, struct ledger *ledger, struct error *err);

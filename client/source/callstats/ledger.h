@@ -4,30 +4,30 @@
 #include "common/base/error.h"
 #include "common/model/result.h"
 
-#define TALLY_MAX_NAMES 20000 /* V8 and Blink together have a few thousand */
-#define TALLY_LONGEST_NAME 512
+#define LEDGER_MAX_NAMES 20000 /* V8 and Blink together have a few thousand */
+#define LEDGER_LONGEST_NAME 512
 
 struct calls {
 	double count, duration_ns; /* whole numbers, which add up exactly */
 };
 
-struct tally_name {
+struct ledger_name {
 	char *text;
 	size_t size;
 	struct calls sum, pending;
 	bool is_pending, is_kept;
 };
 
-struct tally_run {
+struct ledger_run {
 	struct calls *calls; /* for the first n names */
 	size_t n;
 	const char *gap; /* why it is partial, or NULL; a literal */
 };
 
-struct tally {
-	struct tally_name *names; /* in order of first appearance */
+struct ledger {
+	struct ledger_name *names; /* in order of first appearance */
 	size_t n_names;
-	struct tally_run *runs; /* those that have ended */
+	struct ledger_run *runs; /* those that have ended */
 	size_t n_runs;
 	struct strv warnings;
 
@@ -42,10 +42,11 @@ struct tally {
 
 /* Where to add this name's calls. They count once they are committed. NULL, with err, if refused.
  */
-struct calls *tally_pending(struct tally *tally, const char *name, size_t size, struct error *err);
-void tally_commit(struct tally *tally);
+struct calls *ledger_pending(struct ledger *ledger, const char *name, size_t size,
+			     struct error *err);
+void ledger_commit(struct ledger *ledger);
 /* What is still pending is dropped. */
-void tally_end_run(struct tally *tally);
+void ledger_end_run(struct ledger *ledger);
 /* 0 for a name that the run lacks. */
-struct calls tally_get(const struct tally *tally, size_t run, size_t name);
-void tally_clear(struct tally *tally);
+struct calls ledger_get(const struct ledger *ledger, size_t run, size_t name);
+void ledger_clear(struct ledger *ledger);
