@@ -206,6 +206,7 @@ def test_a_bad_file_is_named_with_its_fault(offline, message):
     lambda text: "\ufeff" + text.replace("\n", "\r\n\r\n"),
     lambda text: text.replace(".", ",").replace("  ", "\t"),
     lambda text: '{"program": "output"}\n' + text + "bye\n",
+    lambda text: text.replace(" ", "\u00a0"),
     lambda text: text.rstrip()])
 def test_v8s_table(offline, change):
     result = offline.json("callstats", write(offline, "table", change(TABLE.read_text())))
@@ -225,7 +226,8 @@ def test_a_damaged_table_is_partial(offline, change, warning):
 @pytest.mark.parametrize("text", [
     "My GC\tGC_* | *Scavenge*\n",
     "\ufeff# mine\r\n\r\norder;group;globs\r\n1;My GC;GC_*|*Scavenge*;\r\n;;\r\n",
-    '"My GC","GC_*","*Scavenge*"',
+    '1.0,"My GC","GC_*|*Scavenge*"',
+    '"My GC"   GC_*  |  *Scavenge*',
     '"My GC"  GC_*\n"My GC" *Scavenge*\n'])
 def test_a_users_groups(offline, text):
     trace = write(offline, "t.json", [event(Rest=[1, 1], GC_a=[1, 1], AScavenge=[1, 1])])
@@ -237,6 +239,8 @@ def test_a_users_groups(offline, text):
 @pytest.mark.parametrize("text, message", [
     ("GC\t.*GC.*\n", "line 1: that looks like a regular expression"),
     ("A\ta*\nlonely\n", "line 2: expected a group"),
+    ("n/a\tA\ta*\n", "perhaps after a number"),
+    ("1\t\ta*\n", "a group's name"),
     ("2\tA\ta*\n1\tB\t*\n", "order of their numbers"),
     ("# nothing\n", "defines no group")])
 def test_bad_groups(offline, text, message):

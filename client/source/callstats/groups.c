@@ -7,7 +7,7 @@
 #include "common/base/text.h"
 #include "common/model/rows.h"
 
-#define LONGEST_LINE 65536
+#define LONGEST_LINE 16384
 #define MAX_RULES 4096
 #define EXAMPLE "a line is a group, a tab and its patterns, as in \"GC<tab>GC_* | Scavenge*\""
 
@@ -91,6 +91,14 @@ size_t groups_match(const struct groups *groups, const char *counter)
 	return groups->rules[i].group;
 }
 
+/* Whether `c` is a space next to a |, which ends no field. The field so far ends at `end`. */
+static bool is_beside_bar(const char *field, const char *end, const char *c)
+{
+	while (end > field && end[-1] == ' ')
+		end--;
+	return *c == ' ' && (c[strspn(c, " ")] == '|' || (end > field && end[-1] == '|'));
+}
+
 /* Add the fields that are not empty. A spreadsheet may have put any of them in quotes. */
 static void split_fields(char *line, struct strv *fields)
 {
@@ -103,7 +111,8 @@ static void split_fields(char *line, struct strv *fields)
 
 		if (next == '"') {
 			quoted = !quoted;
-		} else if (next && (quoted || !strchr(separators, next))) {
+		} else if (next &&
+			   (quoted || !strchr(separators, next) || is_beside_bar(field, to, c))) {
 			*to++ = next;
 		} else {
 			*to = '\0';
@@ -144,33 +153,35 @@ static int check_globs(const char *globs, struct error *err)
 	return 0;
 }
 
-static int read_row(struct groups *groups, const struct strv *fields, uint64_t *last_number,
+/* [NUMBER] GROUP PATTERNS */
+static int read_row(struct groups *groups, const struct strv *fields, double *last_number,
 		    struct error *err)
 {
-	size_t first = 0, n_before = groups->n_rules;
-	uint64_t number;
+	size_t n_before = groups->n_rules;
+	double number = *last_number, unused;
 
-	if (parse_u64(fields->items[0], &number) == 0) {
-		if (number < *last_number)
-			return refuse(err, "the rows are not in the order of their numbers",
-				      "sort them, since the first row that matches wins");
-		*last_number = number;
-		first = 1;
-	}
-	for (size_t i = first + 1; i < fields->n; i++) {
-		int r = check_globs(fields->items[i], err);
-		if (r < 0)
-			return r;
-		add_rules(groups, fields->items[first], fields->items[i]);
-		if (groups->n_rules > MAX_RULES)
-			return error_set(err, -E2BIG, "more than %d patterns", MAX_RULES);
-	}
-	if (groups->n_rules == n_before || strpbrk(fields->items[first], "*|"))
-		return refuse(err, "expected a group and at least one pattern", EXAMPLE);
-	return 0;
+	if (fields->n != 2 && (fields->n != 3 || parse_double(fields->items[0], &number) < 0))
+		return refuse(err, "expected a group and its patterns, perhaps after a number",
+			      EXAMPLE);
+	if (number < *last_number)
+		return refuse(err, "the rows are not in the order of their numbers",
+			      "sort them, since the first row that matches wins");
+	*last_number = number;
+
+	const char *name = fields->items[fields->n - 2], *globs = fields->items[fields->n - 1];
+	if (strpbrk(name, "*|") || parse_double(name, &unused) == 0)
+		return refuse(err, "expected a group's name before its patterns", EXAMPLE);
+
+	int r = check_globs(globs, err);
+	if (r < 0)
+		return r;
+	add_rules(groups, name, globs);
+	if (groups->n_rules > MAX_RULES)
+		return error_set(err, -E2BIG, "more than %d patterns", MAX_RULES);
+	return groups->n_rules > n_before ? 0 : refuse(err, "expected a pattern", EXAMPLE);
 }
 
-static int read_line(struct groups *groups, struct buffer *line, uint64_t *last_number,
+static int read_line(struct groups *groups, struct buffer *line, double *last_number,
 		     struct error *err)
 {
 	SCOPED(strv) struct strv fields = { 0 };
@@ -189,7 +200,7 @@ static int read_line(struct groups *groups, struct buffer *line, uint64_t *last_
 int groups_read(struct groups *groups, struct input *input, struct error *err)
 {
 	SCOPED(buffer) struct buffer line = { 0 };
-	uint64_t last_number = 0;
+	double last_number = 0;
 
 	int r = input_skip_bom(input, err);
 	for (size_t n = 1; r >= 0 && (r = input_read_line(input, LONGEST_LINE, &line, err)) > 0;

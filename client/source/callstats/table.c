@@ -130,8 +130,15 @@ static int read_line(struct reader *reader, char *line, bool is_whole, struct er
 /* Text that was copied from a web page or a mail may have no-break spaces. */
 static char *tidy(char *line)
 {
-	for (char *c = line; (c = strstr(c, NO_BREAK_SPACE));)
-		c[0] = c[1] = ' ';
+	char *to = line;
+
+	for (const char *c = line; *c;) {
+		const char *rest = text_after(c, NO_BREAK_SPACE);
+
+		*to++ = (char)(rest ? ' ' : *c);
+		c = rest ?: c + 1;
+	}
+	*to = '\0';
 	return text_trim(line);
 }
 
