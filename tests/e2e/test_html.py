@@ -248,7 +248,7 @@ def test_outside_text_stays_text(offline, name):
     ] * 2}
     page = show(offline, variant, variant, tags={name: name}, warnings=[name], host={
         "name": name, "kernel": name, "cpuModel": name, "cpus": 1, "private": False})
-    assert page.find("body/h1").text == f"{name}, {name}"
+    assert page.findall("body/h2")[-1].text == name
     assert not re.search(r'(^|,)"?=', offline("show", "-f", "csv", "result.json").stdout, re.M)
 
 

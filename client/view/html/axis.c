@@ -31,7 +31,7 @@ static struct scale choose_scale(const char *unit, double magnitude)
 		return magnitude >= 4 * 3600 ? (struct scale){ 3600, "h" }
 					     : (struct scale){ 60, "min" };
 	FOREACH(scale, &counts[0], ARRAY_SIZE(counts))
-		if (!unit[0] && magnitude >= 10 * scale->divisor)
+		if (!unit[0] && magnitude >= fmax(scale->divisor, 1e4))
 			return *scale;
 	return units_choose(unit, magnitude);
 }

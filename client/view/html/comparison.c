@@ -121,7 +121,7 @@ static void print_side(FILE *out, const char *side, const struct result *result)
 
 int html_comparison(struct view *view, const struct comparison *comparison, struct error *err)
 {
-	AUTO_FREE char *title = result_title(comparison->new);
+	AUTO_FREE char *title = page_title(comparison->new);
 	FILE *out = view->out;
 
 	page_begin(out, "perfmonctl comparison", title);

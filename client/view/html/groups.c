@@ -51,10 +51,9 @@ static void print_bar(FILE *out, const struct axis *x, const struct bar *bar,
 
 	lane_begin(out, x, bar->name);
 	lane_bar(out, x, duration->mean / NS_PER_S, whole->status);
-	if (whole->n_runs > 1) {
-		lane_stroke(out, x, duration->min / NS_PER_S, "mean");
-		lane_stroke(out, x, duration->max / NS_PER_S, "mean");
-	}
+	lane_whisker(out, x,
+		     (struct extent){ duration->min / NS_PER_S, duration->max / NS_PER_S, true },
+		     "mean");
 	lane_end(out, "", text);
 }
 
@@ -74,7 +73,8 @@ static void print_bars(FILE *out, const char *title, struct bars *bars, size_t m
 			 whole->n_runs > 1 ? "; " : "");
 	if (whole->n_runs > 1)
 		snprintf(remark + strlen(remark), sizeof(remark) - strlen(remark),
-			 "mean of %zu runs, with strokes at the lowest and highest", whole->n_runs);
+			 "mean of %zu runs, with a line from the lowest to the highest",
+			 whole->n_runs);
 
 	struct axis x = axis_around(extent, "s");
 	figure_begin(out, title, remark);

@@ -8,6 +8,7 @@
 #include "common/base/buffer.h"
 #include "common/base/text.h"
 
+#define LONGEST_TITLE 60
 #define SECONDS_END 19 /* in 2026-12-25T06:30:00.000Z */
 
 /* The formatted text, from a function whose last named parameter is `format`. */
@@ -104,9 +105,8 @@ static void print_cell(FILE *out, const struct grid *grid, const struct grid_row
 	const struct grid_cell *cell = i < row->n ? &row->cells[i] : NULL;
 	bool is_header = row == grid->rows;
 	const char *layout = grid->alignment[MIN(i, strlen(grid->alignment) - 1)] == 'r' ? "r"
-			     : i > 0 && i + 1 == grid->rows[0].n && cell && strlen(cell->text) > 24
-				     ? "wrap"
-				     : "";
+			     : i > 0 && i + 1 == grid->rows[0].n                         ? "wrap"
+											 : "";
 	AUTO_FREE char *class =
 		xasprintf("%s %s", layout, cell && !is_header ? class_of_style(cell->style) : "");
 
@@ -132,6 +132,15 @@ void page_table(FILE *out, const struct grid *grid)
 		fputs("</tr>", out);
 	}
 	fputs("</table></div>\n", out);
+}
+
+char *page_title(const struct result *result)
+{
+	AUTO_FREE char *title = result_title(result);
+
+	if (result->n_variants > 1 && strlen(title) > LONGEST_TITLE)
+		return xasprintf("%zu variants", result->n_variants);
+	return STEAL(title);
 }
 
 char *page_time(const char *rfc3339)

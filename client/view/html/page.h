@@ -24,6 +24,8 @@ void page_fold(FILE *out, const char *format, ...) PRINTF_LIKE(2);
 void page_fold_end(FILE *out);
 
 const char *class_of_style(enum style style);
+/* The names of the variants, or their number if that would be long. The caller frees it. */
+char *page_title(const struct result *result);
 /* "2026-12-25 06:30:00 UTC" for one of our own times; any other as it is. The caller frees it. */
 char *page_time(const char *rfc3339);
 /* "KEY=VALUE, ...". The caller frees it. */

@@ -118,11 +118,9 @@ void plot_canvas_end(FILE *out)
 
 void lane_begin(FILE *out, const struct axis *x, const char *name)
 {
-	fputs("\n<div class=\"lane\"><div class=\"name\" title=\"", out);
-	page_text(out, "%s", name);
-	fputs("\">", out);
-	page_text(out, "%s", name);
-	fprintf(out, "</div><div class=\"track\"><svg height=\"%d\">", LANE_HEIGHT);
+	fputs("\n<div class=\"lane\">", out);
+	page_element(out, "div", "name", "%s", name);
+	fprintf(out, "<div class=\"track\"><svg height=\"%d\">", LANE_HEIGHT);
 	for (size_t i = 0; i < x->n_ticks; i++) {
 		double at = percent(x, axis_tick(x, i));
 
@@ -161,14 +159,17 @@ void lane_stroke(FILE *out, const struct axis *x, double number, const char *cla
 		class, percent(x, number), percent(x, number), LANE_HEIGHT - 4);
 }
 
-void lane_estimate(FILE *out, const struct axis *x, double number, struct extent interval,
-		   const char *class)
+void lane_whisker(FILE *out, const struct axis *x, struct extent range, const char *class)
 {
-	if (interval.low < interval.high)
+	if (range.low < range.high)
 		fprintf(out,
 			"<line class=\"mark %s\" x1=\"%.1f%%\" x2=\"%.1f%%\" y1=\"50%%\" "
 			"y2=\"50%%\"/>",
-			class, percent(x, interval.low), percent(x, interval.high));
+			class, percent(x, range.low), percent(x, range.high));
+}
+
+void lane_point(FILE *out, const struct axis *x, double number, const char *class)
+{
 	fprintf(out, "<circle class=\"dot %s\" cx=\"%.1f%%\" cy=\"50%%\" r=\"4\"/>", class,
 		percent(x, number));
 }

@@ -51,9 +51,9 @@ void lane_bar(FILE *out, const struct axis *x, double number, enum status status
 void lane_dots(FILE *out, const struct axis *x, const double *numbers, size_t n, const char *class);
 /* An upright stroke. */
 void lane_stroke(FILE *out, const struct axis *x, double number, const char *class);
-/* A dot, and a whisker unless low and high are the same. */
-void lane_estimate(FILE *out, const struct axis *x, double number, struct extent interval,
-		   const char *class);
+/* A level stroke. Nothing if the range is empty. */
+void lane_whisker(FILE *out, const struct axis *x, struct extent range, const char *class);
+void lane_point(FILE *out, const struct axis *x, double number, const char *class);
 void lane_end(FILE *out, const char *class, const char *number);
 /* After the last lane. */
 void lanes_axis(FILE *out, const struct axis *x);

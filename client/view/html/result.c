@@ -188,7 +188,7 @@ static void print_runs(FILE *out, const struct result *result)
 
 int html_result(struct view *view, const struct result *result, struct error *err)
 {
-	AUTO_FREE char *title = result_title(result);
+	AUTO_FREE char *title = page_title(result);
 	size_t room = MOST_DETAILED_RUNS;
 	FILE *out = view->out;
 

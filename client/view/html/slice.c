@@ -29,7 +29,9 @@ static struct gauge gauge_of(const struct value *value, const struct metrics *be
 	if (!gauge.is_rate) {
 		describe_ratio(&gauge, metric_find(value->name), beside);
 	} else if (streq(value->unit, "s")) {
-		TEXT_COPY(gauge.meaning, "seconds per second");
+		TEXT_COPY(gauge.meaning, text_after(value->name, "task-clock")
+						 ? "seconds per second; 1 is one busy CPU"
+						 : "seconds per second");
 	} else {
 		TEXT_COPY(gauge.unit, value->unit);
 		TEXT_COPY(gauge.meaning, "per second");

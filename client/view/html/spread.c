@@ -113,7 +113,7 @@ void html_changes(FILE *out, const char *title, const struct named_change *chang
 
 	struct axis x = axis_around(extent, unit);
 	figure_begin(out, title,
-		     has_intervals ? "of the mean, with its 95% interval"
+		     has_intervals ? "with 95% intervals"
 				   : "no intervals, since a side has a single run");
 	FOREACH(lane, changes, n) {
 		const struct change *change = lane->change;
@@ -122,8 +122,10 @@ void html_changes(FILE *out, const char *title, const struct named_change *chang
 		AUTO_FREE char *text = change_text(change, relative);
 
 		lane_begin(out, &x, lane->name);
-		if (isfinite(middle))
-			lane_estimate(out, &x, middle, interval_of(change, relative), class);
+		if (isfinite(middle)) {
+			lane_whisker(out, &x, interval_of(change, relative), class);
+			lane_point(out, &x, middle, class);
+		}
 		lane_end(out, class, text);
 	}
 	lanes_axis(out, &x);

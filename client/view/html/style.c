@@ -24,14 +24,18 @@ const char html_style_sheet[] =
 	".data{color:var(--data)}.doubt,.scaled{color:var(--doubt)}\n"
 	".bad,.partial{color:var(--bad)}.unknown{color:var(--dim)}\n"
 	"summary{cursor:pointer;padding:5px 0}\n"
-	".scroll{overflow-x:auto;margin:8px 0}\n"
+	".scroll{overflow-x:auto;margin:8px 0;\n"
+	/* A shadow at the right edge while there is more to see; the first layer hides it at the
+	   end. */
+	"background:linear-gradient(var(--paper),var(--paper)) right/16px 100% no-repeat local,\n"
+	"linear-gradient(to left,#8888,#8880) right/16px 100% no-repeat scroll}\n"
 	"table{border-collapse:collapse;font-size:14px}\n"
 	"th,td{padding:3px 18px 3px 0;text-align:left;vertical-align:top;white-space:nowrap;\n"
 	"border-bottom:1px solid var(--rule)}\n"
 	"th{color:var(--dim);font-weight:600}\n"
-	".r{text-align:right}.wrap{white-space:normal;min-width:10em}\n"
+	".r{text-align:right}.wrap{white-space:normal;min-width:7em}\n"
 	"figure{margin:18px 0;break-inside:avoid}\n"
-	"figcaption b{margin-right:6px}figcaption span{color:var(--dim);font-size:13px}\n"
+	"figcaption{margin-bottom:4px}figcaption b{margin-right:6px}figcaption span{color:var(--dim);font-size:13px}\n"
 	".cards{display:grid;gap:0 32px;\n"
 	"grid-template-columns:repeat(auto-fit,minmax(min(100%,380px),1fr))}\n"
 	"svg{display:block;width:100%;overflow:visible}\n"
@@ -51,7 +55,8 @@ const char html_style_sheet[] =
 	"background:currentColor}.key .struck{height:1px;vertical-align:middle}\n"
 	".lane{display:grid;grid-template-columns:minmax(0,27%) 1fr 27%;gap:0 22px;\n"
 	"align-items:center;font-size:14px}\n"
-	".lane .name,.names div{overflow:hidden;text-overflow:ellipsis;white-space:nowrap}\n"
+	".lane .name{overflow-wrap:anywhere;line-height:1.2}\n"
+	".names div{overflow:hidden;text-overflow:ellipsis;white-space:nowrap}\n"
 	".lane .number{font-size:13px;line-height:1.2}\n"
 	".heat{display:grid;grid-template-columns:fit-content(36%) 1fr;gap:8px;\n"
 	"margin:8px 16px 0 0}\n"
@@ -60,4 +65,4 @@ const char html_style_sheet[] =
 	".ramp{max-width:260px;margin:4px 28px 0 auto}\n"
 	"@media(max-width:640px){.lane{grid-template-columns:minmax(30%,1fr) auto;gap:0 8px}\n"
 	".lane .track{grid-area:2/1/3/3;margin:0 16px 4px}.lane .number{text-align:right}\n"
-	"th,td{padding-right:10px}}\n";
+	"h1{font-size:20px}table{font-size:13px}th,td{padding-right:10px}}\n";
