@@ -149,6 +149,15 @@ static int print(struct output *output, rows_printer *printer, const struct resu
 	return r;
 }
 
+static char *name_result(const struct options *options, const struct strv *paths)
+{
+	if (options->name || options->runner.story)
+		return xstrdup(options->name ?: options->runner.story);
+	if (paths->n == 1)
+		return xstrdup(basename(paths->items[0]));
+	return xasprintf("%s and %zu more", basename(paths->items[0]), paths->n - 1);
+}
+
 static int report(struct invocation *call, const struct groups *groups, struct traces *traces,
 		  struct error *err)
 {
@@ -169,8 +178,9 @@ static int report(struct invocation *call, const struct groups *groups, struct t
 	if (r < 0)
 		return r;
 
+	AUTO_FREE char *name = name_result(options, &traces->paths);
 	const struct callstats_query query = {
-		.name = options->name ?: call->args.items[0],
+		.name = name,
 		.groups = groups,
 		.filter = &options->filter,
 		.by_group = options->layout.grouped || !own_printer(format),

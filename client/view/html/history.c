@@ -8,7 +8,7 @@
 
 #define MOST_DOTS 200 /* with more points, only the doubtful ones get dots */
 #define MOST_ROWS 200
-#define OPEN_ROWS 12
+#define OPEN_ROWS 25
 
 /* Results are evenly spaced: they stand for changes, which the clock says little about. */
 static double place_of(const struct trend *trend, const struct trend_point *point)
@@ -122,8 +122,10 @@ static void print_points(FILE *out, const struct trend *trend)
 			grid_add_change(&grid, change);
 		grid_add(&grid, STYLE_PLAIN, "%s", tags);
 	}
-	if (n > OPEN_ROWS)
+	if (n < trend->n_points)
 		page_fold(out, "The newest %zu of %zu results", n, trend->n_points);
+	else if (n > OPEN_ROWS)
+		page_fold(out, "All %zu results", n);
 	page_table(out, &grid);
 	if (n > OPEN_ROWS)
 		page_fold_end(out);

@@ -86,6 +86,8 @@ static void add_statistics(struct grid *grid, const struct value *value)
 	if (sampling->lost > 0)
 		strv_add_once(&notes, "%s more samples were lost",
 			      units_plain((double)sampling->lost).text);
+	if (d.count > 0 && d.max == 0)
+		strv_add(&notes, "all are 0, as on a CPU that reports no latency");
 	if (sampling->throttled)
 		strv_add(&notes, "sampling was throttled");
 

@@ -6,7 +6,7 @@
 
 #define PLOT_HEIGHT 150
 #define LANE_HEIGHT 26
-#define CHARACTER_WIDTH 7 /* of a digit in a label, generously */
+#define CHARACTER_WIDTH 8 /* of a digit in a label, generously */
 #define DOT_COLUMNS 200
 #define DOT_ROWS 5
 

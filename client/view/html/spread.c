@@ -84,9 +84,11 @@ static char *change_text(const struct change *change, bool relative)
 
 	if (change->verdict == VERDICT_INCOMPARABLE)
 		return xasprintf("%s: %s", text_of_verdict(change), change->problem);
-	return xasprintf("%s %s %s%s",
-			 (relative ? text_of_share : text_of_amount)(change, difference).text,
-			 text_of_interval(change).text, text_of_verdict(change),
+
+	struct label size = (relative ? text_of_share : text_of_amount)(change, difference);
+	bool has_numbers = relative && change_has_interval(change);
+	return xasprintf("%s%s%s, %s%s", size.text, has_numbers ? " " : "",
+			 has_numbers ? text_of_interval(change).text : "", text_of_verdict(change),
 			 is_scaled ? " (scaled)" : "");
 }
 

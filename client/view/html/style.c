@@ -53,7 +53,7 @@ const char html_style_sheet[] =
 	".key{display:flex;flex-wrap:wrap;gap:0 16px;font-size:13px;margin:2px 0}\n"
 	".key i{display:inline-block;width:14px;height:10px;margin-right:5px;\n"
 	"background:currentColor}.key .struck{height:1px;vertical-align:middle}\n"
-	".lane{display:grid;grid-template-columns:minmax(0,27%) 1fr 27%;gap:0 22px;\n"
+	".lane{display:grid;grid-template-columns:minmax(0,26%) 1fr 30%;gap:0 22px;\n"
 	"align-items:center;font-size:14px}\n"
 	".lane .name{overflow-wrap:anywhere;line-height:1.2}\n"
 	".names div{overflow:hidden;text-overflow:ellipsis;white-space:nowrap}\n"
@@ -65,4 +65,5 @@ const char html_style_sheet[] =
 	".ramp{max-width:260px;margin:4px 28px 0 auto}\n"
 	"@media(max-width:640px){.lane{grid-template-columns:minmax(30%,1fr) auto;gap:0 8px}\n"
 	".lane .track{grid-area:2/1/3/3;margin:0 16px 4px}.lane .number{text-align:right}\n"
-	"h1{font-size:20px}table{font-size:13px}th,td{padding-right:10px}}\n";
+	"td:first-child{white-space:normal;overflow-wrap:anywhere;min-width:8em}\n"
+	"h1{font-size:20px}h2{font-size:17px}table{font-size:13px}th,td{padding-right:10px}}\n";
