@@ -155,7 +155,7 @@ def heat(figure):
 
 def test_a_heat_map_of_cpus(offline):
     def parts(*values):
-        return {"parts": [{"cpu": cpu, "metrics": {"faults": v}} for cpu, v in zip((10, 2), values)]}
+        return {"parts": [{"cpu": n, "metrics": {"faults": v}} for n, v in zip((10, 2), values)]}
     page = show_run(offline, intervals=intervals(parts(value(40), value(0)),
                                                  parts(value(20, "scaled"), value(None))))
     figure, = figures(page, "faults")

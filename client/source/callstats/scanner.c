@@ -39,7 +39,7 @@ static bool refill(struct scanner *s)
 
 static int peek_byte(struct scanner *s)
 {
-	return s->next < s->end || refill(s) ? (unsigned char)*s->next : SCAN_END;
+	return (s->next && s->next < s->end) || refill(s) ? (unsigned char)*s->next : SCAN_END;
 }
 
 int scan_peek_slowly(struct scanner *s)
