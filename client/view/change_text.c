@@ -98,6 +98,15 @@ enum style style_of_change(const struct change *change)
 	return change->verdict == VERDICT_NO_DIFFERENCE ? STYLE_DIM : STYLE_DOUBTFUL;
 }
 
+void grid_add_tally(struct grid *grid, const struct tally *tally, const struct scale *scale)
+{
+	bool is_marked = tally->summary.n > 0 && tally->status != STATUS_COUNTED;
+
+	grid_add(grid, style_of_value(&(struct value){ .status = tally->status }), "%s%s%s",
+		 is_marked ? status_names[tally->status] : "", is_marked ? " " : "",
+		 text_of_tally(tally, scale).text);
+}
+
 void grid_add_change(struct grid *grid, const struct change *change)
 {
 	enum style style = style_of_change(change);

@@ -19,6 +19,8 @@ struct label text_of_interval(const struct change *change);
 const char *text_of_verdict(const struct change *change);
 enum style style_of_change(const struct change *change);
 
+/* One cell: text_of_tally, and the status unless it is counted. */
+void grid_add_tally(struct grid *grid, const struct tally *tally, const struct scale *scale);
 /* Three cells: the percentage, its interval and the verdict. */
 void grid_add_change(struct grid *grid, const struct change *change);
 

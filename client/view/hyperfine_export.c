@@ -57,6 +57,19 @@ static int collect(const struct result *result, struct timings *into, struct err
 			 "hyperfine's format needs wall-clock from a successful run");
 }
 
+/* Less the " (KEY = VALUE)" that bench adds for a parameter that is not in the command. */
+static char *bare_name(const struct variant *variant)
+{
+	FOREACH(parameter, variant->parameters.items, variant->parameters.n) {
+		AUTO_FREE char *suffix = xasprintf(" (%s = %s", parameter->key, parameter->value);
+		const char *start = strstr(variant->name, suffix);
+
+		if (start)
+			return xstrndup(variant->name, start - variant->name);
+	}
+	return xstrdup(variant->name);
+}
+
 /* Always with a point, since a typed reader of hyperfine's files expects a float. */
 static void add_seconds(struct json_writer *w, const char *key, double seconds)
 {
@@ -91,9 +104,10 @@ static void add_exit_codes(struct json_writer *w, const struct variant *variant)
 static void add_timing(struct json_writer *w, const struct timing *timing)
 {
 	const struct summary *wall = &timing->wall.summary;
+	AUTO_FREE char *command = bare_name(timing->variant);
 
 	jw_object(w, NULL);
-	jw_string(w, "command", timing->variant->name);
+	jw_string(w, "command", command);
 	add_seconds(w, "mean", wall->mean);
 	add_seconds(w, "stddev", wall->n > 1 ? wall->stdev : NAN);
 	add_seconds(w, "median", wall->median);
@@ -136,9 +150,10 @@ static void add_csv_row(struct grid *grid, const struct timing *timing,
 	const struct summary *wall = &timing->wall.summary;
 	const double numbers[] = { wall->mean,     wall->stdev, wall->median, timing->user,
 				   timing->system, wall->min,   wall->max };
+	AUTO_FREE char *command = bare_name(timing->variant);
 
 	grid_add_row(grid);
-	grid_add(grid, STYLE_PLAIN, "%s", timing->variant->name);
+	grid_add(grid, STYLE_PLAIN, "%s", command);
 	FOREACH(number, &numbers[0], ARRAY_SIZE(numbers)) {
 		SCOPED(buffer) struct buffer text = { 0 };
 

@@ -102,12 +102,8 @@ static void add_tally(struct grid *grid, const struct page *page, const struct t
 {
 	const struct scale *scale = streq(tally->unit, "s") ? page->time_scale : NULL;
 	const struct summary *summary = &tally->summary;
-	const struct value worst = { .status = tally->status };
-	bool is_marked = summary->n > 0 && tally->status != STATUS_COUNTED;
 
-	grid_add(grid, style_of_value(&worst), "%s%s%s",
-		 is_marked ? status_names[worst.status] : "", is_marked ? " " : "",
-		 text_of_tally(tally, scale).text);
+	grid_add_tally(grid, tally, scale);
 	if (summary->n < 2) {
 		for (int i = 0; i < 3; i++)
 			grid_add(grid, STYLE_PLAIN, "%s", "");
