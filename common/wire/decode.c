@@ -45,9 +45,12 @@ static void decode_sampling(struct json_reader *r, struct json_object *json, str
 
 	for (size_t i = 0; i < jr_length(bins) && !r->failed; i++) {
 		struct json_object *bin = jr_element(r, bins, i, "bins");
+		const struct histogram *so_far = &into->histogram;
+		uint64_t value = required_uint(r, bin, "value");
 
-		histogram_add(&into->histogram, required_uint(r, bin, "value"),
-			      required_uint(r, bin, "count"));
+		if (so_far->n > 0 && value <= so_far->bins[so_far->n - 1].value)
+			jr_fail(r, "bins", "in order of rising value");
+		histogram_add(&into->histogram, value, required_uint(r, bin, "count"));
 	}
 	for (size_t i = 0; i < jr_length(samples) && !r->failed; i++) {
 		struct json_object *item = jr_element(r, samples, i, "samples");

@@ -10,7 +10,7 @@ static void write_runs(struct piece_cursor *cursor, const struct variant *varian
 {
 	size_t full = w->out->size + PIECE_SIZE;
 
-	jw_uint(w, "variant", cursor->variant);
+	jw_uint(w, "variant", cursor->first_variant + cursor->variant);
 	jw_array(w, "runs");
 	while (cursor->runs_written < variant->n_runs && w->out->size < full)
 		encode_run(w, NULL, &variant->runs[cursor->runs_written++], 0);
@@ -22,8 +22,8 @@ static void write_intervals(struct piece_cursor *cursor, const struct run *run,
 {
 	size_t full = w->out->size + PIECE_SIZE;
 
-	jw_uint(w, "variant", cursor->variant);
-	jw_uint(w, "run", cursor->run);
+	jw_uint(w, "variant", cursor->first_variant + cursor->variant);
+	jw_uint(w, "run", cursor->first_run + cursor->run);
 	jw_array(w, "intervals");
 	while (cursor->interval < run->n_intervals && w->out->size < full)
 		encode_interval(w, NULL, &run->intervals[cursor->interval++]);
@@ -35,7 +35,9 @@ bool piece_next(struct piece_cursor *cursor, struct json_writer *w)
 	while (cursor->variant < cursor->result->n_variants) {
 		const struct variant *variant = &cursor->result->variants[cursor->variant];
 
-		if (cursor->runs_written < variant->n_runs) {
+		cursor->wrote_runs =
+			!cursor->intervals_only && cursor->runs_written < variant->n_runs;
+		if (cursor->wrote_runs) {
 			write_runs(cursor, variant, w);
 			return true;
 		}
@@ -45,8 +47,8 @@ bool piece_next(struct piece_cursor *cursor, struct json_writer *w)
 				return true;
 			}
 		}
-		*cursor = (struct piece_cursor){ .result = cursor->result,
-						 .variant = cursor->variant + 1 };
+		cursor->variant++;
+		cursor->run = cursor->runs_written = 0;
 	}
 	return false;
 }

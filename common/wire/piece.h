@@ -11,9 +11,14 @@
 /* A piece is closed once it has this many bytes, so one large run or interval can exceed it. */
 #define PIECE_SIZE ((size_t)64 * 1024)
 
-/* Cuts a result up. Set `result`; the rest starts as zero. */
+/* Cuts a result up. */
 struct piece_cursor {
 	const struct result *result;
+	bool intervals_only;             /* the runs are in the head */
+	size_t first_variant, first_run; /* added to the indices, if the result is itself a piece */
+
+	/* The rest starts as zero. */
+	bool wrote_runs; /* in the last piece */
 	size_t variant, run, interval;
 	size_t runs_written; /* of this variant */
 };

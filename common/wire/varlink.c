@@ -45,13 +45,26 @@ struct json_writer varlink_begin_call(struct buffer *out, const char *method, bo
 	return w;
 }
 
-struct json_writer varlink_begin_reply(struct buffer *out, bool continues)
+static struct json_writer begin_reply_header(struct buffer *out, bool continues)
 {
 	struct json_writer w = { .out = out };
 
 	jw_object(&w, NULL);
 	if (continues)
 		jw_bool(&w, "continues", true);
+	return w;
+}
+
+static void end_message(struct json_writer *w)
+{
+	jw_end_object(w);
+	buffer_putc(w->out, '\0');
+}
+
+struct json_writer varlink_begin_reply(struct buffer *out, bool continues)
+{
+	struct json_writer w = begin_reply_header(out, continues);
+
 	jw_object(&w, "parameters");
 	return w;
 }
@@ -59,8 +72,15 @@ struct json_writer varlink_begin_reply(struct buffer *out, bool continues)
 void varlink_end(struct json_writer *w)
 {
 	jw_end_object(w);
-	jw_end_object(w);
-	buffer_putc(w->out, '\0');
+	end_message(w);
+}
+
+void varlink_write_reply(struct buffer *out, bool continues, const char *parameters)
+{
+	struct json_writer w = begin_reply_header(out, continues);
+
+	jw_raw(&w, "parameters", parameters);
+	end_message(&w);
 }
 
 void varlink_write_error(struct buffer *out, const struct error *err)

@@ -12,6 +12,8 @@ struct json_writer varlink_begin_call(struct buffer *out, const char *method, bo
 struct json_writer varlink_begin_reply(struct buffer *out, bool continues);
 /* Close the parameters and the message. */
 void varlink_end(struct json_writer *w);
+/* Append a whole reply whose parameters are a JSON object already. */
+void varlink_write_reply(struct buffer *out, bool continues, const char *parameters);
 /* Append a whole error reply. */
 void varlink_write_error(struct buffer *out, const struct error *err);
 

@@ -1,0 +1,415 @@
+#include "daemon/api/hosted.h"
+
+#include "common/base/alloc.h"
+#include "common/base/clock.h"
+#include "common/base/text.h"
+#include "daemon/api/audit.h"
+#include "daemon/api/service.h"
+#include "daemon/core/machine.h"
+#include "daemon/core/snapshot.h"
+#include "daemon/pmu/kernel.h"
+
+/* Stop may be repeated. For that, ended sessions stay: this many for each connection... */
+#define KEPT_PER_CONNECTION 16
+/* ...and, if they have neither a connection nor a place in the store, for this long. */
+#define KEPT_NS (60 * NS_PER_S)
+
+enum saving {
+	SAVING_NEVER,
+	SAVING_PENDING,
+	SAVING_UNDER_WAY,
+	SAVING_DONE,
+	SAVING_FAILED,
+};
+
+struct hosted {
+	struct tenant tenant; /* of the holder */
+	LIST_ENTRY(hosted) link;
+	struct id id;
+	struct peer owner;
+	struct account *account;
+	struct session *session;
+	struct audience audience;
+
+	struct connection *holder; /* the one that started it, until it closes */
+	bool is_announced;         /* Start has been answered */
+	bool is_collected;         /* somebody has had the totals */
+	uint64_t lease_ns, keep_until_ns;
+	uint64_t slots,
+		kept_bytes; /* charged to the account: a session while in use, then memory */
+
+	enum saving saving;
+	char *save_failure;
+	bool is_writing;
+	struct stored_mark mark;
+	uint64_t next_checkpoint_ns;
+
+	struct event *timer, *watchers[SESSION_WATCHED_FDS];
+};
+
+struct save_job {
+	struct job job;
+	struct hosted *hosted;
+	struct snapshot snapshot;
+	int status;
+	struct error err;
+};
+
+static LIST_HEAD(, hosted) all_hosted;
+
+static void hosted_free(struct hosted *h)
+{
+	if (h->holder)
+		LIST_REMOVE(&h->tenant, link);
+	LIST_REMOVE(h, link);
+	service_event_free(&h->timer);
+	FOREACH(watcher, &h->watchers[0], SESSION_WATCHED_FDS)
+		service_event_free(watcher);
+	session_free(h->session);
+	quota_release(h->account, MAX_SESSIONS_PER_USER, h->slots);
+	quota_release(h->account, MAX_BUFFERED_PER_USER, h->kept_bytes);
+	free(h->save_failure);
+	free(h);
+}
+
+static void run_save(struct job *job)
+{
+	struct save_job *save = (struct save_job *)job;
+
+	save->status = snapshot_store(&save->snapshot, service.store, &save->err);
+}
+
+static void on_saved(struct job *job)
+{
+	AUTO_FREE struct save_job *save = (struct save_job *)job;
+	struct hosted *h = save->hosted;
+	const struct error *err = &save->err;
+
+	snapshot_clear(&save->snapshot);
+	h->is_writing = false;
+	if (save->status < 0)
+		h->mark = (struct stored_mark){ 0 };
+	if (h->saving == SAVING_UNDER_WAY) {
+		h->saving = save->status < 0 ? SAVING_FAILED : SAVING_DONE;
+		if (save->status < 0) {
+			h->save_failure =
+				xasprintf("the result was not saved: %s%s%s", err->message,
+					  err->remedy[0] ? "; " : "", err->remedy);
+			audit_refused(&h->owner, "a result", err);
+		}
+	}
+	hosted_settle(h);
+}
+
+static void save(struct hosted *h)
+{
+	struct save_job *save = NEW(struct save_job);
+
+	save->job = (struct job){ .run = run_save, .done = on_saved, .owner = h->owner.uid };
+	save->hosted = h;
+	snapshot_take(&save->snapshot, h->session, h->id, h->owner.uid, &h->mark);
+	h->is_writing = true;
+	worker_submit(service.store_worker, &save->job);
+}
+
+static uint64_t checkpoint_deadline(const struct hosted *h)
+{
+	return h->saving == SAVING_PENDING && !h->is_writing ? h->next_checkpoint_ns : NEVER;
+}
+
+static void settle_running(struct hosted *h, uint64_t now_ns)
+{
+	uint64_t interval_ns = settings.numbers[CHECKPOINT_INTERVAL];
+
+	/* Whoever gets the id of a lasting session will find it again, whatever happens to us. */
+	if (h->next_checkpoint_ns == 0)
+		h->next_checkpoint_ns = h->lease_ns > 0 ? now_ns : now_ns + interval_ns;
+	if (now_ns >= checkpoint_deadline(h)) {
+		/* With intervals, the last tick's reading serves, and they add up to the totals. */
+		if (!session_has_intervals(h->session))
+			session_refresh(h->session);
+		h->next_checkpoint_ns = now_ns + interval_ns;
+		save(h);
+	}
+	event_priority_set(h->timer, PRIORITY_TICK);
+	service_timer_set(h->timer, MIN(session_deadline(h->session), checkpoint_deadline(h)));
+}
+
+static void on_holder_gone(struct tenant *tenant);
+
+/* Let go of the oldest of the holder's ended sessions. Tenants are listed newest first. */
+static void trim_kept(struct connection *holder)
+{
+	struct tenant *tenant;
+	size_t kept = 0;
+
+	LIST_FOREACH(tenant, connection_tenants(holder), link) {
+		struct hosted *h = (struct hosted *)tenant;
+
+		if (tenant->evict == on_holder_gone && h->slots == 0 &&
+		    ++kept > KEPT_PER_CONNECTION) {
+			h->keep_until_ns = 0;
+			event_active(h->timer, 0, 0);
+		}
+	}
+}
+
+/* Its totals have been fetched, so it no longer counts as a session. */
+static void retire(struct hosted *h, uint64_t now_ns)
+{
+	history_clear(session_history(h->session));
+	if (!h->holder) {
+		h->keep_until_ns = MIN(h->keep_until_ns, now_ns + KEPT_NS);
+	} else if (h->slots > 0) {
+		if (quota_resize(h->account, MAX_BUFFERED_PER_USER, &h->kept_bytes,
+				 session_bytes(h->session), &(struct error){ 0 }) < 0)
+			h->keep_until_ns = 0;
+		quota_resize(h->account, MAX_SESSIONS_PER_USER, &h->slots, 0, NULL);
+		trim_kept(h->holder);
+	}
+}
+
+static void settle_ended(struct hosted *h, uint64_t now_ns)
+{
+	if (h->saving == SAVING_PENDING && !h->is_writing) {
+		h->saving = SAVING_UNDER_WAY;
+		save(h);
+	}
+	if (h->is_writing) {
+		event_del(h->timer);
+		return;
+	}
+
+	if (!audience_is_empty(&h->audience)) {
+		AUTO(result) struct result *result = hosted_result(h);
+
+		audience_conclude(&h->audience, result);
+		h->is_collected = true;
+	}
+	if (h->is_collected)
+		retire(h, now_ns);
+	/* From now on the store answers for it. */
+	if (!h->holder && h->saving == SAVING_DONE)
+		h->keep_until_ns = 0;
+	service_timer_set(h->timer, h->keep_until_ns);
+}
+
+static void on_noticed(int fd, short what, void *userdata)
+{
+	struct hosted *h = userdata;
+
+	session_notice(h->session);
+	hosted_settle(h);
+}
+
+/* The descriptors that the session lets go of are not closed before the callback returns. */
+static void follow_descriptors(struct hosted *h)
+{
+	int fds[SESSION_WATCHED_FDS];
+
+	session_watched_fds(h->session, fds);
+	for (size_t i = 0; i < SESSION_WATCHED_FDS; i++) {
+		if (fds[i] < 0) {
+			service_event_free(&h->watchers[i]);
+		} else if (!h->watchers[i]) {
+			h->watchers[i] = service_event(fds[i], EV_READ | EV_PERSIST, on_noticed, h);
+			event_add(h->watchers[i], NULL);
+		}
+	}
+}
+
+void hosted_settle(struct hosted *h)
+{
+	enum session_state state = session_state(h->session);
+
+	if (state == SESSION_OPENING) {
+		service_timer_set(h->timer, session_deadline(h->session));
+		return;
+	}
+	follow_descriptors(h);
+	if (state == SESSION_RUNNING)
+		settle_running(h, kernel.now_ns());
+	else
+		settle_ended(h, kernel.now_ns());
+
+	if (!h->is_announced && !h->is_writing) {
+		h->is_announced = true;
+		audit_started(&h->owner, h->id.text, session_title(h->session));
+		jw_string(connection_begin(h->holder, false), "id", h->id.text);
+		connection_reply(h->holder);
+	}
+}
+
+static void on_timer(int fd, short what, void *userdata)
+{
+	struct hosted *h = userdata;
+	struct error err = { 0 };
+
+	if (session_state(h->session) == SESSION_ENDED && !h->is_writing &&
+	    kernel.now_ns() >= h->keep_until_ns) {
+		hosted_free(h);
+	} else if (session_tick(h->session, &err) < 0) {
+		connection_fail(h->holder, &err);
+		hosted_free(h);
+	} else {
+		hosted_settle(h);
+	}
+}
+
+static void on_holder_gone(struct tenant *tenant)
+{
+	struct hosted *h = (struct hosted *)tenant;
+
+	h->holder = NULL;
+	h->keep_until_ns = MIN(h->keep_until_ns, kernel.now_ns() + h->lease_ns);
+	if (h->lease_ns > 0)
+		session_expire_at(h->session, h->keep_until_ns);
+	else
+		session_end(h->session, END_STOPPED);
+	hosted_settle(h);
+}
+
+static void on_interval(void *userdata, const struct slice *interval)
+{
+	audience_show(&((struct hosted *)userdata)->audience, interval);
+}
+
+int hosted_start(struct connection *connection, struct request *request, struct error *err)
+{
+	const struct start_spec *spec = &request->start;
+	const struct peer *peer = connection_peer(connection);
+
+	if (machine.is_private && spec->lease_seconds > 0) {
+		error_fill(err, ERROR_NOT_ALLOWED, "",
+			   "a private daemon ends with its client, so no session can outlive it");
+		return error_advise(
+			err, -EACCES,
+			"use attach, or ask an administrator to install the perfmond service");
+	}
+
+	struct hosted *h = NEW(struct hosted);
+	*h = (struct hosted){
+		.tenant.evict = on_holder_gone,
+		.id = id_new(),
+		.owner = *peer,
+		.account = account_of(peer->uid),
+		.holder = connection,
+		.lease_ns = spec->lease_seconds * NS_PER_S,
+		.keep_until_ns = NEVER,
+		.saving = spec->no_save ? SAVING_NEVER : SAVING_PENDING,
+		.timer = service_event(-1, 0, on_timer, h),
+	};
+	LIST_INSERT_HEAD(&all_hosted, h, link);
+	LIST_INSERT_HEAD(connection_tenants(connection), &h->tenant, link);
+
+	int r = quota_resize(h->account, MAX_SESSIONS_PER_USER, &h->slots, 1, err);
+	if (r == 0)
+		r = session_new(spec, peer, request->pidfd, on_interval, h, &h->session, err);
+	if (r == 0)
+		r = session_tick(h->session, err);
+	if (r < 0) {
+		hosted_free(h);
+		return r;
+	}
+	h->audience.session = h->session;
+	hosted_settle(h);
+	return 0;
+}
+
+/* Counts of CPUs are for those who may count CPUs now, not for whoever once could. */
+static bool is_visible(const struct hosted *h, const struct peer *peer)
+{
+	return h->is_announced && policy_may_see(peer->uid, h->owner.uid) &&
+	       (session_plan(h->session)->target_kind == TARGET_PROCESS ||
+		policy_is_system_wide(peer));
+}
+
+struct hosted *hosted_find(const char *id, const struct peer *peer)
+{
+	struct hosted *h;
+
+	LIST_FOREACH(h, &all_hosted, link)
+		if (streq(h->id.text, id))
+			return is_visible(h, peer) ? h : NULL;
+	return NULL;
+}
+
+void hosted_list(const struct peer *peer, struct entries *into)
+{
+	struct hosted *h;
+
+	LIST_FOREACH(h, &all_hosted, link) {
+		if (!is_visible(h, peer) || session_state(h->session) != SESSION_RUNNING)
+			continue;
+
+		struct entry *entry = PUSH(into->items, into->n);
+		entry->id = xstrdup(h->id.text);
+		entry->owner_uid = h->owner.uid;
+		entry->created_at = xstrdup(session_created_at(h->session));
+		entry->title = xstrdup(session_title(h->session));
+		dict_extend(&entry->tags, session_tags(h->session));
+	}
+}
+
+size_t hosted_count_running(void)
+{
+	const struct hosted *h;
+	size_t n = 0;
+
+	LIST_FOREACH(h, &all_hosted, link)
+		n += session_state(h->session) != SESSION_ENDED;
+	return n;
+}
+
+struct session *hosted_session(const struct hosted *h)
+{
+	return h->session;
+}
+
+struct result *hosted_result(const struct hosted *h)
+{
+	struct result *result = session_result(h->session);
+
+	if (h->saving == SAVING_DONE)
+		result->id = xstrdup(h->id.text);
+	if (h->save_failure)
+		strv_add(&result->warnings, h->save_failure);
+	return result;
+}
+
+static void stop_for_watcher(void *userdata)
+{
+	struct hosted *h = userdata;
+
+	session_end(h->session, END_STOPPED);
+	hosted_settle(h);
+}
+
+void hosted_join(struct hosted *h, struct connection *connection, enum seat_kind kind)
+{
+	h->audience.stop = stop_for_watcher;
+	h->audience.userdata = h;
+	audience_seat(&h->audience, connection, kind);
+	hosted_settle(h);
+}
+
+void hosted_interrupt_all(void)
+{
+	for (struct hosted *h = LIST_FIRST(&all_hosted), *next; h; h = next) {
+		next = LIST_NEXT(h, link);
+		if (session_state(h->session) == SESSION_OPENING) {
+			hosted_free(h);
+		} else {
+			session_end(h->session, END_INTERRUPTED);
+			hosted_settle(h);
+		}
+	}
+}
+
+void hosted_free_all(void)
+{
+	for (struct hosted *h = LIST_FIRST(&all_hosted), *next; h; h = next) {
+		next = LIST_NEXT(h, link);
+		hosted_free(h);
+	}
+}

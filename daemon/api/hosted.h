@@ -1,0 +1,31 @@
+/*
+ * A session in the daemon's care: its id and owner, its timers, its checkpoints, and how long it
+ * is kept. It is freed from the loop, and never while anyone is in its audience.
+ */
+#pragma once
+
+#include "daemon/api/audience.h"
+#include "daemon/core/session.h"
+
+struct hosted;
+
+/* Serve a call of Start. The reply follows once the counters are open. */
+int hosted_start(struct connection *connection, struct request *request, struct error *err);
+/* The session with that id, if the peer may see it; otherwise NULL. */
+struct hosted *hosted_find(const char *id, const struct peer *peer);
+/* Append the running sessions that the peer may see, newest first. */
+void hosted_list(const struct peer *peer, struct entries *into);
+size_t hosted_count_running(void);
+
+struct session *hosted_session(const struct hosted *hosted);
+/* The totals so far, with the id once they are stored, or the reason that they are not. */
+struct result *hosted_result(const struct hosted *hosted);
+/* Do what the last change to the session calls for: set timers, store it, tell its audience. */
+void hosted_settle(struct hosted *hosted);
+/* Have the connection's call answered with the totals, once they are final and stored. */
+void hosted_join(struct hosted *hosted, struct connection *connection, enum seat_kind kind);
+
+/* At the daemon's end: interrupt all, then drain the workers and close the connections, then free.
+ */
+void hosted_interrupt_all(void);
+void hosted_free_all(void);

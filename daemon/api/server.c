@@ -1,0 +1,163 @@
+#include "daemon/api/server.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <systemd/sd-daemon.h>
+
+#include "common/base/alloc.h"
+#include "common/base/clock.h"
+#include "common/base/log.h"
+#include "common/base/unix.h"
+#include "daemon/api/connection.h"
+#include "daemon/api/service.h"
+#include "daemon/core/machine.h"
+
+#define MAX_DOORS 8
+#define ACCEPT_PAUSE_NS (100 * NS_PER_MS)
+
+struct door {
+	int fd;
+	bool listens;
+	bool is_starved; /* the last accept failed for want of descriptors or memory */
+	struct event *ready, *pause;
+};
+
+static struct door doors[MAX_DOORS];
+static size_t n_doors;
+static char *own_path;
+static struct stat own_socket;
+
+static int clear_the_way(const char *path, struct error *err)
+{
+	struct stat status;
+
+	if (path[0] == '@' || lstat(path, &status) < 0)
+		return 0;
+	if (!S_ISSOCK(status.st_mode)) {
+		error_fill(err, ERROR_LOCAL, "", "%s exists, and is not a socket", path);
+		return error_advise(err, -EEXIST, "move it away, or name another with --socket");
+	}
+
+	AUTO_CLOSE int fd = unix_connect(path, SOCK_NONBLOCK);
+	if (fd >= 0 || fd == -EAGAIN) {
+		error_fill(err, ERROR_LOCAL, "", "another daemon is already listening at %s", path);
+		return error_advise(err, -EADDRINUSE,
+				    "stop it, or name another socket with --socket");
+	}
+	if (fd == -ECONNREFUSED && unlink(path) < 0)
+		return error_errno(err, "cannot replace the stale socket %s", path);
+	return 0;
+}
+
+static int listen_at(const char *path, struct error *err)
+{
+	struct sockaddr_un address;
+	int length = unix_address(path, &address);
+	if (length < 0)
+		return error_set(err, length, "the socket's path %s is longer than %zu bytes", path,
+				 sizeof(address.sun_path) - 1);
+	int r = clear_the_way(path, err);
+	if (r < 0)
+		return r;
+
+	/* Open to all users from birth: the policy decides what each may do. */
+	mode_t mask = umask(S_IXUSR | S_IXGRP | S_IXOTH);
+	AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+	bool listening = fd >= 0 && bind(fd, (struct sockaddr *)&address, length) == 0 &&
+			 listen(fd, SOMAXCONN) == 0;
+	umask(mask);
+	if (!listening) {
+		r = error_errno(err, "cannot listen at %s", path);
+		return error_advise(
+			err, r, "name a socket in a folder that you may write to, with --socket");
+	}
+
+	if (lstat(path, &own_socket) == 0)
+		own_path = xstrdup(path);
+	doors[n_doors++] = (struct door){ .fd = steal_fd(&fd), .listens = true };
+	return 0;
+}
+
+int server_bind(const char *path, struct error *err)
+{
+	int n_passed = sd_listen_fds(true);
+
+	if (n_passed <= 0 && machine.is_private)
+		return error_set(
+			err, -EINVAL,
+			"--private needs a connected socket; perfmonctl starts such a daemon by itself");
+	if (n_passed <= 0)
+		return listen_at(path, err);
+
+	for (int fd = SD_LISTEN_FDS_START; fd < SD_LISTEN_FDS_START + n_passed; fd++) {
+		if (n_doors == MAX_DOORS || sd_is_socket(fd, AF_UNIX, SOCK_STREAM, -1) <= 0)
+			return error_set(
+				err, -EINVAL,
+				"only UNIX stream sockets may be passed, and at most %d: perfmond never listens on a network",
+				MAX_DOORS);
+		fcntl(fd, F_SETFL, O_NONBLOCK);
+		doors[n_doors++] =
+			(struct door){ .fd = fd,
+				       .listens = sd_is_socket(fd, AF_UNIX, SOCK_STREAM, 1) > 0 };
+	}
+	return 0;
+}
+
+static void on_pause_over(int fd, short what, void *door)
+{
+	event_add(((struct door *)door)->ready, NULL);
+}
+
+static void on_knock(int fd, short what, void *userdata)
+{
+	struct door *door = userdata;
+	int client = accept4(fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+
+	if (client >= 0) {
+		door->is_starved = false;
+		connection_open(client);
+	} else if (errno != EAGAIN && errno != EINTR && errno != ECONNABORTED) {
+		/* The socket stays readable, so trying again at once would spin. */
+		if (!door->is_starved)
+			log_warning("cannot accept connections for now: %s", strerror(errno));
+		door->is_starved = true;
+		event_del(door->ready);
+		service_timer_after(door->pause, ACCEPT_PAUSE_NS);
+	}
+}
+
+void server_start(void)
+{
+	FOREACH(door, &doors[0], n_doors) {
+		if (door->listens) {
+			door->ready = service_event(door->fd, EV_READ | EV_PERSIST, on_knock, door);
+			door->pause = service_event(-1, 0, on_pause_over, door);
+			event_add(door->ready, NULL);
+			continue;
+		}
+
+		struct connection *connection = connection_open(steal_fd(&door->fd));
+		bool is_vital = machine.is_private || n_doors == 1;
+		if (is_vital && connection)
+			connection_make_vital(connection);
+		else if (is_vital)
+			service.stopping = true;
+	}
+}
+
+void server_close(void)
+{
+	struct stat status;
+
+	/* Unless another daemon has taken the path since. One that we may not remove goes stale. */
+	if (own_path && lstat(own_path, &status) == 0 && status.st_ino == own_socket.st_ino &&
+	    status.st_dev == own_socket.st_dev)
+		unlink(own_path);
+	free(STEAL(own_path));
+	FOREACH(door, &doors[0], n_doors) {
+		service_event_free(&door->ready);
+		service_event_free(&door->pause);
+		close_fd(&door->fd);
+	}
+	n_doors = 0;
+}

@@ -1,0 +1,106 @@
+/* The methods that start, watch and stop sessions. */
+#include "common/wire/encode.h"
+#include "daemon/api/hosted.h"
+#include "daemon/api/result_methods.h"
+
+static void decode_start(struct json_reader *r, struct json_object *parameters,
+			 struct request *into)
+{
+	start_spec_decode(r, parameters, &into->start);
+	request_check_tags(r, &into->start.tags);
+}
+
+static void decode_watch(struct json_reader *r, struct json_object *parameters,
+			 struct request *into)
+{
+	request_decode_id(r, parameters, into);
+	into->stop_on_call = jr_bool(r, parameters, "stopOnCall", false);
+}
+
+static int set_paused(struct connection *connection, const char *id, bool paused, struct error *err)
+{
+	struct hosted *hosted = hosted_find(id, connection_peer(connection));
+
+	if (!hosted)
+		return id_not_found(id, err);
+	session_set_paused(hosted_session(hosted), paused);
+	connection_begin(connection, false);
+	connection_reply(connection);
+	return 0;
+}
+
+static int handle_pause(struct connection *connection, struct request *request, struct error *err)
+{
+	return set_paused(connection, request->id, true, err);
+}
+
+static int handle_resume(struct connection *connection, struct request *request, struct error *err)
+{
+	return set_paused(connection, request->id, false, err);
+}
+
+/* In the next three, the store answers for a session that ended a while ago. */
+static int handle_read(struct connection *connection, struct request *request, struct error *err)
+{
+	struct hosted *hosted = hosted_find(request->id, connection_peer(connection));
+
+	if (!hosted)
+		return reply_with_stored_totals(connection);
+	session_notice(hosted_session(hosted));
+	session_refresh(hosted_session(hosted));
+	hosted_settle(hosted);
+
+	AUTO(result) struct result *result = hosted_result(hosted);
+	encode_result(connection_begin(connection, false), "result", result, 0);
+	connection_reply(connection);
+	return 0;
+}
+
+static int handle_watch(struct connection *connection, struct request *request, struct error *err)
+{
+	struct hosted *hosted = hosted_find(request->id, connection_peer(connection));
+
+	if (!hosted)
+		return reply_with_stored_totals(connection);
+	hosted_join(hosted, connection, request->stop_on_call ? SEAT_WATCH_UNTIL_CALL : SEAT_WATCH);
+	return 0;
+}
+
+static int handle_stop(struct connection *connection, struct request *request, struct error *err)
+{
+	struct hosted *hosted = hosted_find(request->id, connection_peer(connection));
+
+	if (!hosted)
+		return reply_with_stored_totals(connection);
+	session_end(hosted_session(hosted), END_STOPPED);
+	hosted_join(hosted, connection, SEAT_TOTALS);
+	return 0;
+}
+
+static int handle_list(struct connection *connection, struct request *request, struct error *err)
+{
+	SCOPED(entries) struct entries entries = { 0 };
+
+	hosted_list(connection_peer(connection), &entries);
+	encode_entries(connection_begin(connection, false), "sessions", &entries);
+	connection_reply(connection);
+	return 0;
+}
+
+const struct method session_methods[] = {
+	{
+		.name = COUNTERS_INTERFACE ".Start",
+		.parameters =
+			"target metrics optionalMetrics by intervalNs durationNs samplePeriod "
+			"sendSamples userOnly paused leaseSeconds save tags",
+		.decode = decode_start,
+		.handle = hosted_start,
+	},
+	{ COUNTERS_INTERFACE ".Stop", "id", false, request_decode_id, handle_stop },
+	{ COUNTERS_INTERFACE ".Read", "id", false, request_decode_id, handle_read },
+	{ COUNTERS_INTERFACE ".Watch", "id stopOnCall", true, decode_watch, handle_watch },
+	{ COUNTERS_INTERFACE ".Pause", "id", false, request_decode_id, handle_pause },
+	{ COUNTERS_INTERFACE ".Resume", "id", false, request_decode_id, handle_resume },
+	{ COUNTERS_INTERFACE ".ListSessions", "", false, NULL, handle_list },
+	{ 0 },
+};

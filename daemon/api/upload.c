@@ -1,0 +1,130 @@
+#include "daemon/api/upload.h"
+
+#include "common/base/alloc.h"
+#include "common/base/text.h"
+#include "daemon/api/service.h"
+
+struct upload {
+	struct tenant tenant;
+	struct id id;
+	uid_t owner;
+	size_t n_variants;
+	size_t n_runs[]; /* of each variant */
+};
+
+struct abandon_job {
+	struct job job;
+	struct id id;
+};
+
+/* If this fails, the daemon's next start clears up. */
+static void run_abandon(struct job *job)
+{
+	store_abandon(service.store, ((struct abandon_job *)job)->id.text, &(struct error){ 0 });
+	free(job);
+}
+
+static void drop_stored(const char *id, uid_t owner)
+{
+	struct abandon_job *abandon = NEW(struct abandon_job);
+
+	abandon->job = (struct job){ .run = run_abandon, .owner = owner };
+	TEXT_COPY(abandon->id.text, id);
+	worker_submit(service.store_worker, &abandon->job);
+}
+
+static void on_evicted(struct tenant *tenant)
+{
+	AUTO_FREE struct upload *upload = (struct upload *)tenant;
+
+	drop_stored(upload->id.text, upload->owner);
+}
+
+/* `id` may be NULL for any. */
+static struct upload *find(struct connection *connection, const char *id)
+{
+	struct tenant *tenant;
+
+	LIST_FOREACH(tenant, connection_tenants(connection), link)
+		if (tenant->evict == on_evicted &&
+		    (!id || streq(((struct upload *)tenant)->id.text, id)))
+			return (struct upload *)tenant;
+	return NULL;
+}
+
+static void forget(struct upload *upload)
+{
+	if (upload)
+		LIST_REMOVE(&upload->tenant, link);
+	free(upload);
+}
+
+void upload_discard(struct connection *connection, const char *id)
+{
+	drop_stored(id, connection_peer(connection)->uid);
+	forget(find(connection, id));
+}
+
+void upload_begin(struct connection *connection, struct id id, const struct result *head)
+{
+	const struct upload *earlier = find(connection, NULL);
+	struct upload *upload = xcalloc(1, sizeof(*upload) + head->n_variants * sizeof(size_t));
+
+	if (earlier)
+		upload_discard(connection, earlier->id.text);
+	upload->tenant.evict = on_evicted;
+	upload->id = id;
+	upload->owner = connection_peer(connection)->uid;
+	upload->n_variants = head->n_variants;
+	for (size_t i = 0; i < head->n_variants; i++)
+		upload->n_runs[i] = head->variants[i].n_runs;
+	LIST_INSERT_HEAD(connection_tenants(connection), &upload->tenant, link);
+}
+
+static int count_in(struct upload *upload, struct request *request, struct error *err)
+{
+	if (request->variant >= upload->n_variants)
+		return error_raise(err, -EINVAL, ERROR_INVALID_PARAMETER, "variant",
+				   "the result has %zu variants", upload->n_variants);
+
+	size_t *n_runs = &upload->n_runs[request->variant];
+	request->first_run = *n_runs;
+	*n_runs += request->runs.n_runs;
+	if (request->intervals.n_intervals > 0 && request->run >= *n_runs)
+		return error_raise(err, -EINVAL, ERROR_INVALID_PARAMETER, "run",
+				   "the variant has %zu runs", *n_runs);
+	return 0;
+}
+
+int upload_extend(struct connection *connection, struct request *request, struct id *ret_id,
+		  struct error *err)
+{
+	struct upload *upload = find(connection, request->id);
+	if (!upload)
+		return id_not_found(request->id, err);
+
+	*ret_id = upload->id;
+	int r = count_in(upload, request, err);
+	if (r < 0)
+		upload_discard(connection, request->id);
+	else if (request->last)
+		forget(upload);
+	return r;
+}
+
+void upload_cut_pieces(struct request *request, struct store_write *write)
+{
+	struct variant of_intervals = { .runs = &request->intervals, .n_runs = 1 };
+	const struct result with_runs = { .variants = &request->runs, .n_variants = 1 };
+	const struct result with_intervals = { .variants = &of_intervals, .n_variants = 1 };
+
+	store_write_add_pieces(write, &(struct piece_cursor){ .result = &with_runs,
+							      .first_variant = request->variant,
+							      .first_run = request->first_run });
+	store_write_add_pieces(write, &(struct piece_cursor){ .result = &with_intervals,
+							      .intervals_only = true,
+							      .first_variant = request->variant,
+							      .first_run = request->run });
+	variant_clear(&request->runs);
+	run_clear(&request->intervals);
+}

@@ -1,0 +1,44 @@
+/* A plan's groups, open at each site of a target, and what they have counted for one session. */
+#pragma once
+
+#include "daemon/core/plan.h"
+#include "daemon/core/slice.h"
+
+#define ALL_THREADS 0 /* for counters_remove_thread */
+
+struct counters;
+
+/* The plan must outlive them. */
+struct counters *counters_new(const struct plan *plan);
+void counters_free(struct counters *counters);
+
+/* The descriptors that one more thread takes, or the target on one more CPU. */
+size_t counters_thread_cost(const struct counters *counters);
+size_t counters_cpu_cost(const struct counters *counters, const struct target *target, int cpu);
+/* Errors are those of groups_open. Threads can be added and removed only before counters_begin. */
+int counters_add_thread(struct counters *counters, struct task_id task, const char *name,
+			bool on_exec);
+void counters_remove_thread(struct counters *counters, pid_t tid);
+int counters_add_cpu(struct counters *counters, const struct target *target, int cpu);
+
+/* Settle the parts, and count from now. */
+void counters_begin(struct counters *counters);
+
+enum poll_mode {
+	POLL_COUNT,
+	POLL_FINAL,   /* no later read can make up for one that fails */
+	POLL_DISCARD, /* leave out what happened since the last poll */
+};
+
+/* Read every group. */
+void counters_poll(struct counters *counters, enum poll_mode mode);
+/* Set tally_flags on one cell, or with NO_CELL on all, for the totals and the open interval. */
+void counters_flag(struct counters *counters, size_t cell, unsigned flags);
+/* Close the open interval at the last poll. The caller sets the slice's times. */
+struct slice *counters_cut(struct counters *counters);
+struct slice *counters_totals(const struct counters *counters);
+const struct part_labels *counters_labels(const struct counters *counters);
+
+/* Stops at, and returns, the first result below 0. */
+typedef int sampled_visitor(void *userdata, size_t cell, int cpu, int fd);
+int counters_visit_sampled(const struct counters *counters, sampled_visitor *visit, void *userdata);

@@ -1,0 +1,128 @@
+#include "daemon/pmu/catalog.h"
+
+#include "common/base/alloc.h"
+#include "common/base/cleanup.h"
+#include "common/base/text.h"
+#include "common/model/metric.h"
+#include "daemon/pmu/native.h"
+#include "daemon/pmu/probe.h"
+#include "daemon/pmu/tracepoint.h"
+
+static struct catalog_entry *entries;
+static size_t n_entries;
+
+static struct catalog_entry *add(const char *name, const char *description)
+{
+	struct catalog_entry *entry = PUSH(entries, n_entries);
+
+	entry->name = xstrdup(name);
+	entry->description = xstrdup(description);
+	return entry;
+}
+
+/* Fill in what the event tells of the entry, which may be a metric that is derived from it. */
+static void examine(struct catalog_entry *entry, const char *spelling, bool try_it)
+{
+	struct error err = { .message = "unknown event" };
+	struct event event;
+
+	int r = event_parse(spelling, try_it && !probe_may_count(true), &event, &err);
+	if (r == 0 && streq(entry->name, spelling))
+		TEXT_COPY(entry->unit, event.unit);
+	if (r == 0)
+		entry->system_wide = event_is_system_wide(&event);
+	if (r == 0 && try_it)
+		r = probe_event(&event, 0, &err);
+	if (r < 0)
+		string_set(&entry->reason,
+			   r == -EACCES ? "the daemon lacks the privilege" : err.message);
+}
+
+static void add_generic(void *userdata, const char *name, const char *description)
+{
+	examine(add(name, description), name, true);
+}
+
+static void add_native(void *userdata, const char *name, const char *description)
+{
+	examine(add(name, description), name, false);
+}
+
+static void add_tracepoint(void *userdata, const char *name, const char *description)
+{
+	add(name, description)->system_wide = true;
+}
+
+static void add_metrics(void)
+{
+	FOREACH(metric, metric_table, metric_table_size) {
+		struct catalog_entry *entry = add(metric->name, metric->description);
+
+		TEXT_COPY(entry->unit, metric->unit ?: "");
+		if (metric->above)
+			examine(entry, metric->above, true);
+		if (metric->below)
+			examine(entry, metric->below, true);
+	}
+}
+
+static void add_listed(const struct pmu *pmu)
+{
+	SCOPED(strv) struct strv names = { 0 };
+
+	pmu_list_events(pmu, &names);
+	FOREACH(listed, names.items, names.n) {
+		AUTO_FREE char *name = xasprintf("%s/%s/", pmu->name, *listed);
+		AUTO_FREE char *terms = pmu_read_event(pmu, *listed, "");
+		AUTO_FREE char *description = xasprintf("Listed by the kernel as %s", terms ?: "?");
+
+		examine(add(name, description), name, false);
+	}
+}
+
+const struct catalog_entry *catalog_get(size_t *ret_n)
+{
+	if (n_entries == 0) {
+		const struct pmus *pmus = pmus_get();
+
+		add_metrics();
+		generic_list(add_generic, NULL);
+		FOREACH(pmu, pmus->items, pmus->n)
+			add_listed(pmu);
+		/* libpfm4 goes by the CPU's model, even where a hypervisor hides the counters. */
+		if (probe_has_hardware())
+			native_list(add_native, NULL);
+		tracepoint_list(add_tracepoint, NULL);
+	}
+	*ret_n = n_entries;
+	return entries;
+}
+
+void catalog_forget(void)
+{
+	FOREACH(entry, entries, n_entries) {
+		free(entry->name);
+		free(entry->description);
+		free(entry->reason);
+	}
+	free(STEAL(entries));
+	n_entries = 0;
+}
+
+int catalog_explain_unknown(const char *name, struct error *err)
+{
+	const char *colon = strrchr(name, ':');
+	const char *modifiers = colon && !colon[1 + strspn(colon + 1, "ukhp")] ? colon : "";
+	AUTO_FREE char *bare = xstrndup(name, strlen(name) - strlen(modifiers));
+	struct suggestion suggestion = { .word = bare };
+	size_t n;
+	const struct catalog_entry *all = catalog_get(&n);
+
+	FOREACH(entry, all, n)
+		suggestion_offer(&suggestion, entry->name);
+	error_fill(err, ERROR_METRIC_UNAVAILABLE, name, "unknown metric \"%s\"", name);
+	if (suggestion.best[0])
+		return error_advise(err, -ENOENT, "did you mean \"%s%s\"?", suggestion.best,
+				    modifiers);
+	return error_advise(err, -ENOENT, "perfmonctl events lists them");
+}

@@ -1,0 +1,309 @@
+#include "daemon/pmu/event.h"
+
+#include "common/base/parse.h"
+#include "common/base/text.h"
+#include "daemon/pmu/native.h"
+#include "daemon/pmu/terms.h"
+#include "daemon/pmu/tracepoint.h"
+
+#define MODIFIERS "ukhp"
+#define MODES (EVENT_EXCLUDE_USER | EVENT_EXCLUDE_KERNEL | EVENT_EXCLUDE_HV)
+/* libpfm4 may set the enable and mode bits of x86 and Arm, which are the kernel's to choose. */
+#define CONTROL_BITS UINT64_C(0xf8530000)
+
+static bool is_modifiers(const char *text)
+{
+	return text[0] && !text[strspn(text, MODIFIERS)];
+}
+
+/* Move the modifiers from the end of `text` into `modifiers`, which is as large. */
+static void cut_modifiers(char *text, char *modifiers)
+{
+	char *mark;
+
+	while ((mark = strrchr(text, ':')) && is_modifiers(mark + 1)) {
+		modifiers = stpcpy(modifiers, mark + 1);
+		*mark = '\0';
+	}
+	mark = strrchr(text, '/');
+	if (mark && mark != strchr(text, '/') && is_modifiers(mark + 1)) {
+		stpcpy(modifiers, mark + 1);
+		mark[1] = '\0';
+	}
+}
+
+static void add_encoding(struct event *event, const struct pmu *pmu, const struct event_code *code)
+{
+	struct encoding *encoding = &event->encodings[event->n_encodings++];
+	bool is_generic = code->type == PERF_TYPE_HARDWARE || code->type == PERF_TYPE_HW_CACHE;
+
+	*encoding = (struct encoding){ pmu, *code };
+	if (!pmu || !pmu->is_core || pmus_get()->n_cores == 1)
+		return;
+	/* A hybrid machine must be told which PMU is meant. */
+	if (is_generic)
+		encoding->code.config[0] |= (uint64_t)pmu->type << PERF_PMU_TYPE_SHIFT;
+	else
+		encoding->code.type = pmu->type;
+}
+
+/* Find the PMUs of a code that names none. */
+static int add_code(struct event *event, const struct event_code *code, struct error *err)
+{
+	const struct pmus *pmus = pmus_get();
+
+	if (code->type == PERF_TYPE_SOFTWARE || code->type == PERF_TYPE_TRACEPOINT) {
+		add_encoding(event, NULL, code);
+	} else if (code->type < PERF_TYPE_BREAKPOINT) {
+		FOREACH(core, pmus->cores, pmus->n_cores)
+			add_encoding(event, *core, code);
+	} else if (pmu_by_type(code->type)) {
+		add_encoding(event, pmu_by_type(code->type), code);
+	} else {
+		return error_set(err, -ENODEV, "this machine lacks its PMU");
+	}
+	return 0;
+}
+
+static int resolve_native(const char *text, struct event *event, struct error *err)
+{
+	struct event_code code;
+
+	int r = native_find(text, &code, err);
+	if (r < 0)
+		return r;
+
+	const struct pmu *pmu = pmu_by_type(code.type);
+	if (code.type == PERF_TYPE_RAW && !pmu)
+		pmu = pmus_get()->cores[0];
+	if (!pmu || !pmu->is_core)
+		return add_code(event, &code, err);
+
+	/* The same number is another event on another kind of core. */
+	code.config[0] &= pmu->valid_bits[0] | ~CONTROL_BITS;
+	add_encoding(event, pmu, &code);
+	return 0;
+}
+
+static int resolve_terms(char *text, struct event *event, struct error *err)
+{
+	struct encoding found;
+
+	int r = terms_parse(text, event, &found, err);
+	if (r < 0)
+		return r;
+	if (found.code.type == PERF_TYPE_SOFTWARE || found.code.type == PERF_TYPE_TRACEPOINT)
+		found.pmu = NULL;
+	add_encoding(event, found.pmu, &found.code);
+	return 0;
+}
+
+/* An event that sysfs lists may be given without its PMU. */
+static int resolve_listed(const char *text, struct event *event)
+{
+	const struct pmus *pmus = pmus_get();
+
+	FOREACH(core, pmus->cores, pmus->n_cores) {
+		struct event_code code = { .type = (*core)->type };
+
+		if (terms_apply_listed(*core, text, event, &code) == 0)
+			add_encoding(event, *core, &code);
+	}
+	return event->n_encodings > 0 ? 0 : -ENOENT;
+}
+
+static int resolve(char *text, struct event *event, struct error *err)
+{
+	struct event_code code = { .type = PERF_TYPE_RAW };
+
+	if (strchr(text, '/'))
+		return resolve_terms(text, event, err);
+	if (generic_find(text, &code))
+		return add_code(event, &code, err);
+	if (text[0] == 'r' && parse_hex(text_after(text, "r0x") ?: text + 1, &code.config[0]) == 0)
+		return add_code(event, &code, err);
+
+	/* libpfm4 would stop at a comma, and count something else than was asked. */
+	int r = strchr(text, ',') ? -ENOENT : resolve_native(text, event, err);
+	if (r != -ENOENT || resolve_listed(text, event) == 0)
+		return r == -ENOENT ? 0 : r;
+
+	r = tracepoint_find(text, &code);
+	if (r == -EACCES) {
+		error_fill(
+			err, ERROR_LOCAL, "",
+			"it is no event that this CPU is known to have, and tracefs is closed to the daemon");
+		return error_advise(err, r, TRACEFS_REMEDY);
+	}
+	return r < 0 ? r : add_code(event, &code, err);
+}
+
+static int apply_modifiers(struct encoding *encoding, const char *modifiers, bool user_only,
+			   struct error *err)
+{
+	struct event_code *code = &encoding->code;
+	bool user = strchr(modifiers, 'u'), kernel = strchr(modifiers, 'k'),
+	     hv = strchr(modifiers, 'h');
+
+	for (const char *c = modifiers; *c; c++)
+		code->precise += *c == 'p';
+	if (code->precise > 3)
+		return error_set(err, -EINVAL, "the most precise is :ppp");
+	if (user || kernel || hv)
+		code->flags = (user ? 0 : EVENT_EXCLUDE_USER) |
+			      (kernel ? 0 : EVENT_EXCLUDE_KERNEL) | (hv ? 0 : EVENT_EXCLUDE_HV);
+	if (user_only && (kernel || hv || (code->flags & EVENT_EXCLUDE_USER)))
+		return error_set(err, -EINVAL,
+				 "it asks for kernel mode, which --user-only leaves out");
+	if (user_only)
+		code->flags = EVENT_EXCLUDE_KERNEL | EVENT_EXCLUDE_HV;
+
+	/* Guests are left out when perf leaves them out. Other PMUs cannot tell, and refuse the
+	 * bit. */
+	if ((!encoding->pmu || encoding->pmu->is_core) &&
+	    (!modifiers[0] || user || code->precise > 0))
+		code->flags |= EVENT_EXCLUDE_GUEST;
+	return 0;
+}
+
+static bool is_tracing_pmu(const struct pmu *pmu)
+{
+	static const char *const names[] = { "breakpoint", "kprobe",  "uprobe", "intel_pt",
+					     "intel_bts",  "arm_spe", "cs_etm" };
+
+	FOREACH(name, names, ARRAY_SIZE(names))
+		if (text_after(pmu->name, *name))
+			return true;
+	return false;
+}
+
+static int check_encoding(const struct encoding *encoding, struct error *err)
+{
+	const struct event_code *code = &encoding->code;
+	const struct pmu *pmu = encoding->pmu;
+
+	if (code->type == PERF_TYPE_SOFTWARE &&
+	    (code->config[0] == PERF_COUNT_SW_DUMMY || code->config[0] == PERF_COUNT_SW_BPF_OUTPUT))
+		return error_set(err, -EINVAL, "it never counts anything");
+	if (!pmu || code->type == PERF_TYPE_HARDWARE || code->type == PERF_TYPE_HW_CACHE)
+		return 0;
+	if (is_tracing_pmu(pmu))
+		return error_set(err, -EPERM,
+				 "perfmond opens no breakpoints, probes or tracing PMUs");
+
+	/* Dropping the stray bits would count another event under this name. */
+	for (size_t word = 0; pmu->n_fields > 0 && word < ARRAY_SIZE(code->config); word++) {
+		uint64_t stray = code->config[word] & ~pmu->valid_bits[word];
+
+		if (stray)
+			return error_set(err, -EINVAL,
+					 "the bits %#llx are in no field of the PMU %s",
+					 (unsigned long long)stray, pmu->name);
+	}
+	return 0;
+}
+
+int event_parse(const char *spelling, bool user_only, struct event *ret_event, struct error *err)
+{
+	char text[EVENT_NAME_MAX + 1], modifiers[EVENT_NAME_MAX + 1] = "";
+	struct event event = { .scale = 1 };
+
+	if (strlen(spelling) > EVENT_NAME_MAX)
+		return error_set(err, -ENAMETOOLONG, "a name has at most %d bytes", EVENT_NAME_MAX);
+	TEXT_COPY(event.name, spelling);
+	TEXT_COPY(text, spelling);
+	cut_modifiers(text, modifiers);
+
+	int r = resolve(text, &event, err);
+	for (size_t i = 0; r == 0 && i < event.n_encodings; i++) {
+		r = apply_modifiers(&event.encodings[i], modifiers, user_only, err);
+		if (r == 0)
+			r = check_encoding(&event.encodings[i], err);
+	}
+	if (r < 0)
+		return r;
+	if (event_is_clock(&event))
+		TEXT_COPY(event.unit, "s");
+	*ret_event = event;
+	return 0;
+}
+
+bool event_is_software(const struct event *event, uint64_t config)
+{
+	const struct event_code *code = &event->encodings[0].code;
+
+	return event->n_encodings > 0 && code->type == PERF_TYPE_SOFTWARE &&
+	       code->config[0] == config;
+}
+
+bool event_is_hardware(const struct event *event, uint64_t config)
+{
+	const struct event_code *code = &event->encodings[0].code;
+
+	return event->n_encodings > 0 && code->type == PERF_TYPE_HARDWARE &&
+	       (code->config[0] & PERF_HW_EVENT_MASK) == config;
+}
+
+bool event_is_clock(const struct event *event)
+{
+	return event_is_software(event, PERF_COUNT_SW_TASK_CLOCK) ||
+	       event_is_software(event, PERF_COUNT_SW_CPU_CLOCK);
+}
+
+bool event_has_all_modes(const struct event *event)
+{
+	return !(event->encodings[0].code.flags & MODES & ~EVENT_EXCLUDE_HV);
+}
+
+static bool sets_field(const struct encoding *encoding, const char *name)
+{
+	const struct pmu_field *field = pmu_field(encoding->pmu, name);
+
+	return field && (encoding->code.config[field->word] & field->bits);
+}
+
+static bool encoding_is_system_wide(const struct encoding *encoding)
+{
+	uint32_t type = encoding->code.type;
+
+	if (type == PERF_TYPE_SOFTWARE || type == PERF_TYPE_HARDWARE || type == PERF_TYPE_HW_CACHE)
+		return false;
+	/* With no format to go by, nothing says what a raw code's bits do. */
+	if (!encoding->pmu || !encoding->pmu->is_core || encoding->pmu->n_fields == 0)
+		return true;
+	/* AnyThread counts the core's other hyperthread too, and pin control drives a pin. */
+	return sets_field(encoding, "any") || sets_field(encoding, "pc");
+}
+
+bool event_is_system_wide(const struct event *event)
+{
+	FOREACH(encoding, event->encodings, event->n_encodings)
+		if (encoding_is_system_wide(encoding))
+			return true;
+	return false;
+}
+
+bool event_is_on_some_cores(const struct event *event)
+{
+	const struct pmu *pmu = event->encodings[0].pmu;
+
+	return pmu && pmu->is_core && event->n_encodings < pmus_get()->n_cores;
+}
+
+bool event_equal(const struct event *a, const struct event *b)
+{
+	if (a->n_encodings != b->n_encodings)
+		return false;
+	for (size_t i = 0; i < a->n_encodings; i++)
+		if (memcmp(&a->encodings[i].code, &b->encodings[i].code,
+			   sizeof(struct event_code)) != 0)
+			return false;
+	return true;
+}
+
+const char *encoding_pmu_name(const struct encoding *encoding)
+{
+	if (encoding->pmu)
+		return encoding->pmu->name;
+	return encoding->code.type == PERF_TYPE_TRACEPOINT ? "tracepoint" : "software";
+}

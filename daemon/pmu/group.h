@@ -1,0 +1,63 @@
+/* Events that the kernel schedules together and that one read fetches, open at one place. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "common/model/reading.h"
+#include "daemon/pmu/pmu.h"
+
+#define GROUP_MAX 16
+
+enum group_kind {
+	GROUP_EVENTS,
+	GROUP_OWN_THREAD, /* not inherited by the threads that its own starts */
+	GROUP_BUSY,       /* one pseudo-event: see busy.h */
+};
+
+struct group_spec {
+	enum group_kind kind;
+	const struct pmu *pmu; /* NULL for software events, which never have to share a counter */
+	struct event_code codes[GROUP_MAX];
+	size_t n;
+	uint64_t sample_period;
+};
+
+/* A thread (on one CPU or on any), a CPU, or a cgroup on a CPU. */
+struct place {
+	pid_t tid;     /* -1 for every task */
+	int cpu;       /* -1 for any */
+	int cgroup_fd; /* borrowed; -1 for none */
+	uint64_t cgroup_id;
+	bool on_exec;
+};
+
+struct group;
+
+/* How many descriptors the group takes there. 0 if its PMU does not cover that CPU. */
+size_t group_cost(const struct group_spec *spec, const struct place *place);
+/* Whether the group's PMU covers the place. */
+bool group_applies(const struct group_spec *spec, const struct place *place);
+
+/*
+ * Open and start each group that applies, and set the others to NULL. Those on a CPU are shared
+ * with whoever counts the same there, so that watchers do not crowd one another off the counters.
+ * -EAGAIN: the thread started another meanwhile, which broke a group; try again.
+ */
+int groups_open(const struct group_spec *specs, size_t n, const struct place *place,
+		struct group **ret_groups);
+void group_close(struct group *group);
+
+enum group_state {
+	GROUP_FRESH,
+	GROUP_STALE, /* it cannot be read right now; a later read will catch up */
+	GROUP_AWAY,  /* its CPU is offline */
+};
+
+/* Read it. With `patient`, wait a little rather than be stale. A CPU that returned is reopened. */
+enum group_state group_read(struct group *group, bool patient);
+/* One for each event, since the group was opened. They never fall. */
+const struct reading *group_readings(const struct group *group);
+/* How often its CPU has been found offline. */
+unsigned group_outages(const struct group *group);
+/* The leader's descriptor. */
+int group_fd(const struct group *group);

@@ -1,0 +1,60 @@
+#include "daemon/pmu/ring.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "common/base/macro.h"
+#include "daemon/pmu/kernel.h"
+
+size_t ring_bytes(size_t pages)
+{
+	return (pages + 1) * (size_t)getpagesize();
+}
+
+int ring_map(struct ring *ring, int fd, size_t pages)
+{
+	ring->control = kernel.map(fd, ring_bytes(pages));
+	ring->data_size = pages * (size_t)getpagesize();
+	return ring->control ? 0 : -ENOMEM;
+}
+
+void ring_unmap(struct ring *ring)
+{
+	if (ring->control)
+		kernel.unmap(ring->control, ring->data_size + (size_t)getpagesize());
+	ring->control = NULL;
+}
+
+static void copy_out(const struct ring *ring, uint64_t position, void *to, size_t size)
+{
+	const char *data = (const char *)ring->control + getpagesize();
+	size_t offset = position & (ring->data_size - 1);
+	size_t before_wrap = MIN(size, ring->data_size - offset);
+
+	memcpy(to, data + offset, before_wrap);
+	memcpy((char *)to + before_wrap, data, size - before_wrap);
+}
+
+bool ring_drain(struct ring *ring, ring_reader *reader, void *userdata)
+{
+	uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+	uint64_t tail = ring->control->data_tail;
+	bool was_full = head - tail + RING_RECORD_MAX > ring->data_size;
+	struct perf_event_header header;
+
+	for (; head - tail >= sizeof(header) && head - tail <= ring->data_size;
+	     tail += header.size) {
+		uint64_t body[RING_RECORD_MAX / sizeof(uint64_t)] = { 0 };
+
+		copy_out(ring, tail, &header, sizeof(header));
+		if (header.size < sizeof(header) || header.size > head - tail)
+			break;
+		if (header.size - sizeof(header) <= sizeof(body)) {
+			copy_out(ring, tail + sizeof(header), body, header.size - sizeof(header));
+			reader(userdata, header.type, body);
+		}
+	}
+	__atomic_store_n(&ring->control->data_tail, head, __ATOMIC_RELEASE);
+	return was_full || tail != head;
+}

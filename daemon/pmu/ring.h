@@ -1,0 +1,26 @@
+/* The ring in which the kernel hands over an event's records. */
+#pragma once
+
+#include <linux/perf_event.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Longer records are passed over: none that we ask for comes near. */
+#define RING_RECORD_MAX 128
+
+struct ring {
+	struct perf_event_mmap_page *control; /* NULL if it is not mapped */
+	size_t data_size;
+};
+
+/* The memory that a ring of this many data pages takes. */
+size_t ring_bytes(size_t pages);
+/* `pages` is a power of two, or 0 for a ring that only shows whether its task lives. */
+int ring_map(struct ring *ring, int fd, size_t pages);
+void ring_unmap(struct ring *ring);
+
+/* `body` follows the header, is 8-byte aligned, and is padded with zeros to RING_RECORD_MAX. */
+typedef void ring_reader(void *userdata, unsigned type, const void *body);
+
+/* Pass on each waiting record. Returns whether the ring was full, so that some may be lost. */
+bool ring_drain(struct ring *ring, ring_reader *reader, void *userdata);
