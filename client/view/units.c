@@ -127,7 +127,7 @@ struct label units_status(const struct value *value)
 		/* Rounded down, so that an estimate never claims 100%. */
 		if (share < 1)
 			snprintf(label.text, sizeof(label.text), "scaled, %.0f%% of the time",
-				 floor(100 * share));
+				 fmin(floor(100 * share + 1e-9), 99));
 		else
 			TEXT_COPY(label.text, "scaled");
 	}

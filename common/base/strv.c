@@ -12,7 +12,7 @@ void strv_add(struct strv *list, const char *text)
 {
 	size_t slots = list->items ? list->n + 1 : 0;
 
-	while (slots < list->n + 2)
+	while (!list->items || slots < list->n + 2)
 		*PUSH(list->items, slots) = NULL;
 	list->items[list->n++] = xstrdup(text);
 }

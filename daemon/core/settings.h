@@ -1,6 +1,7 @@
 /* What the administrator has set. perfmond.conf(5) describes each key. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

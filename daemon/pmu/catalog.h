@@ -1,6 +1,8 @@
 /* Everything that can be asked for by name on this machine. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "common/base/error.h"
 
 struct catalog_entry {

@@ -115,11 +115,16 @@ void group_close(struct group *group)
 /* Check what the opener gave, and start the group: its members only count once it is whole. */
 static int start(struct group *group, const struct place *place)
 {
-	for (size_t i = 0; i < group->n_fds; i++)
-		if (group->fds[i] < 0)
-			return i > 0 && place->tid >= 0 && group->fds[i] == -EINVAL ? -EAGAIN
-										    : group->fds[i];
-	return place->on_exec ? 0 : kernel.ioctl(group->fds[0], PERF_EVENT_IOC_ENABLE, 0);
+	int r = MIN(group->fds[0], 0);
+
+	if (r < 0)
+		return r;
+	for (size_t i = 1; r == 0 && i < group->n_fds; i++)
+		r = MIN(group->fds[i], 0);
+	if (r == 0 && !place->on_exec)
+		r = kernel.ioctl(group->fds[0], PERF_EVENT_IOC_ENABLE, 0);
+	/* Since its leader was opened, the thread has started another, or has exited. */
+	return place->tid >= 0 && (r == -EINVAL || r == -ENODEV) ? -EAGAIN : r;
 }
 
 static int open_on_cpu(struct group *group)

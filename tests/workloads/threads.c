@@ -5,6 +5,7 @@
  *   idle   the threads sleep
  *   busy   they spin
  *   churn  each starts and joins short-lived threads all the time
+ *   grow   they sleep, and are started only after "ready", a few each millisecond
  *
  *   touch      each idle thread takes exactly PAGES page faults
  *   spawn      a new thread does that, and ends
@@ -12,6 +13,7 @@
  */
 #include <pthread.h>
 #include <semaphore.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -99,7 +101,7 @@ static void obey(const char *command, sem_t *orders, size_t n)
 int main(int argc, char **argv)
 {
 	if (argc < 3) {
-		fputs("usage: threads idle|busy|churn N [NAME]...\n", stderr);
+		fputs("usage: threads idle|busy|churn|grow N [NAME]...\n", stderr);
 		return 2;
 	}
 	void *(*body)(void *) = strcmp(argv[1], "busy") == 0    ? busy
@@ -114,15 +116,21 @@ int main(int argc, char **argv)
 	sem_init(&finished, 0, 0);
 	pthread_attr_init(&small_stack);
 	pthread_attr_setstacksize(&small_stack, STACK_SIZE);
+	setlinebuf(stdout);
+	bool grows = strcmp(argv[1], "grow") == 0;
+	if (grows)
+		puts("ready");
 	for (size_t i = 0; i < n; i++) {
+		if (grows)
+			usleep(100);
 		sem_init(&orders[i], 0, 0);
 		pthread_t thread = start(body, &orders[i]);
 		if (i + 3 < (size_t)argc)
 			pthread_setname_np(thread, argv[i + 3]);
 	}
 
-	setlinebuf(stdout);
-	puts("ready");
+	if (!grows)
+		puts("ready");
 	while (fgets(line, sizeof(line), stdin)) {
 		obey(line, orders, n);
 		puts("done");
