@@ -1,10 +1,12 @@
 #include "client/source/ssh.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
+#include "client/source/interrupt.h"
 #include "common/base/alloc.h"
 #include "common/base/file.h"
 #include "common/base/text.h"
@@ -162,33 +164,36 @@ static int explain_end(struct ssh *ssh, struct error *err)
 }
 
 /* A byte at a time, since what follows the NUL is not ours to read. */
-static bool read_to_nul(int fd, struct buffer *text)
+static int read_to_nul(int fd, struct buffer *text)
 {
+	/* A verb may catch Ctrl-C for its totals, but a silent host must not keep it waiting. */
+	struct pollfd fds[] = {
+		{ .fd = fd, .events = POLLIN },
+		{ .fd = interrupt_signal() ? -1 : interrupt_fd(), .events = POLLIN },
+	};
 	char c;
 
-	while (text->size < LONGEST_PREAMBLE && TEMP_FAILURE_RETRY(read(fd, &c, 1)) == 1) {
+	while (text->size < LONGEST_PREAMBLE) {
+		if (TEMP_FAILURE_RETRY(poll(fds, ARRAY_SIZE(fds), -1)) < 0 || fds[1].revents)
+			return -EINTR;
+		if (TEMP_FAILURE_RETRY(read(fd, &c, 1)) != 1)
+			return -ECONNRESET;
 		if (!c)
-			return true;
+			return 0;
 		buffer_putc(text, c);
 	}
-	return false;
+	return -E2BIG;
 }
 
 int ssh_await(struct ssh *ssh, struct buffer *text, struct error *err)
 {
-	sigset_t none, before;
-
-	/* A verb may hold Ctrl-C back for its totals, but a silent host must not keep it waiting.
-	 */
-	sigemptyset(&none);
-	sigprocmask(SIG_SETMASK, &none, &before);
 	buffer_puts(text, "");
-	bool answered = read_to_nul(ssh->output, text);
-	sigprocmask(SIG_SETMASK, &before, NULL);
-	if (answered)
+	int r = read_to_nul(ssh->output, text);
+	if (r == 0)
 		return 0;
-
-	if (text->size >= LONGEST_PREAMBLE) {
+	if (r == -EINTR)
+		return error_set(err, r, "%s: interrupted while connecting", ssh->host);
+	if (r == -E2BIG) {
 		error_fill(err, ERROR_LOCAL, "", "%s: logging in prints more than 64 KiB",
 			   ssh->host);
 		return error_advise(err, -EBADMSG,

@@ -1,0 +1,36 @@
+/* Counters that never fall, built from the reads of one session after another. */
+#pragma once
+
+#include "common/model/result.h"
+
+/* One event, on one CPU or on all of a target's. */
+struct counter {
+	char *event;
+	char unit[16];
+	double total, enabled_seconds, running_seconds;
+	enum status status; /* of the latest read; the total is current only if that is known */
+	bool is_timed;      /* the kernel has reported its two times */
+};
+
+struct cpu_ledger {
+	int cpu;
+	struct counter *counters;
+	size_t n;
+	/* How far the present session has been added in: to the totals, and to the times. */
+	struct metrics added, timed;
+};
+
+/* Zeroed, it is empty. */
+struct ledger {
+	struct cpu_ledger *cpus;
+	size_t n;
+};
+
+/* Add what the session has counted since its last read. `run` has a part for each CPU. */
+void ledger_update(struct ledger *ledger, const struct run *run);
+/* The next read is of a new session, which counts from zero. */
+void ledger_end_session(struct ledger *ledger);
+/* Fill `sum`, which starts as zero, with each event over all CPUs. */
+void ledger_sum(const struct ledger *ledger, struct cpu_ledger *sum);
+void cpu_ledger_clear(struct cpu_ledger *cpu);
+void ledger_clear(struct ledger *ledger);

@@ -1,0 +1,140 @@
+#include "client/source/doctor/doctor.h"
+
+#include <sys/syscall.h>
+
+#include "client/source/describe.h"
+#include "client/source/gauge.h"
+#include "common/base/unix.h"
+
+#define PATIENCE_SECONDS 20
+#define ENABLE_SERVICE "ask an administrator to run systemctl enable --now perfmond.socket"
+
+static void add_failure(struct findings *findings, const char *check, const struct error *err)
+{
+	findings_add(findings, check, SEVERITY_PROBLEM, "%s", err->message);
+	findings_advise(findings, "%s",
+			err->remedy[0] ? err->remedy : "see journalctl -u perfmond");
+}
+
+static void check_service(const struct description *daemon, struct findings *findings)
+{
+	if (daemon->host->is_private) {
+		findings_add(findings, "daemon", SEVERITY_WARNING,
+			     "none at " DEFAULT_SOCKET
+			     ", so you get a private one with your own privileges");
+		findings_advise(findings, ENABLE_SERVICE);
+	} else {
+		findings_add(findings, "daemon", SEVERITY_OK, "perfmond answers on %s (Linux %s)",
+			     daemon->host->name, daemon->host->kernel);
+	}
+
+	if (description_number(&daemon->health, "storeOk", 0) == 0) {
+		findings_add(findings, "store", SEVERITY_PROBLEM, "results cannot be saved");
+		findings_advise(findings, "see the daemon's log (journalctl -u perfmond), and "
+					  "whether its disk is full");
+	} else if (description_number(&daemon->health, "storeSetAside", 0) > 0) {
+		findings_add(findings, "store", SEVERITY_WARNING,
+			     "a damaged database was set aside, with the results that it held");
+		findings_advise(findings,
+				"the daemon's log (journalctl -u perfmond) names the file");
+	} else {
+		findings_add(findings, "store", SEVERITY_OK, "results can be saved");
+	}
+}
+
+static void check_permissions(const struct description *daemon, struct findings *findings)
+{
+	if (description_number(&daemon->health, "kernelMode", 0) > 0) {
+		findings_add(findings, "kernel-mode", SEVERITY_OK, "counts include kernel mode");
+	} else {
+		findings_add(findings, "kernel-mode", SEVERITY_WARNING,
+			     "this daemon cannot count kernel mode (perf_event_paranoid is %.0f)",
+			     description_number(&daemon->health, "paranoid", 2));
+		findings_advise(findings, "pass --user-only, or " ENABLE_SERVICE);
+	}
+
+	if (strv_contains(&daemon->allowed_targets, "cpus")) {
+		findings_add(findings, "system-wide", SEVERITY_OK,
+			     "you may count CPUs, cgroups and units");
+		return;
+	}
+	findings_add(findings, "system-wide", SEVERITY_WARNING,
+		     "you may not count CPUs, cgroups or units");
+	if (daemon->host->is_private)
+		findings_advise(findings, ENABLE_SERVICE);
+	else if (daemon->system_wide_group)
+		findings_advise(
+			findings,
+			"ask an administrator to add you to the group \"%s\", then log in again",
+			daemon->system_wide_group);
+	else
+		findings_advise(findings,
+				"ask an administrator to set SystemWideGroup= in perfmond.conf");
+}
+
+/* Count this very process over the loop. The gauge has the totals. */
+static int count_loop(struct connection *connection, struct gauge *gauge, struct loop_trial *trial,
+		      struct error *err)
+{
+	SCOPED(start_spec) struct start_spec spec = { .target.pidfd = true, .user_only = true };
+	AUTO_CLOSE int pidfd = (int)syscall(SYS_pidfd_open, getpid(), 0);
+
+	if (pidfd < 0)
+		return error_errno(err, "cannot open a pidfd");
+	strv_add(&spec.metrics, "task-clock");
+	strv_add(&spec.optional_metrics, "cycles");
+	strv_add(&spec.optional_metrics, "instructions");
+	int r = gauge_start(gauge, connection, &spec, pidfd, err);
+	if (r < 0)
+		return r;
+	trial->true_instructions = doctor_known_loop();
+	return gauge_read(gauge, connection, err);
+}
+
+static void check_counting(struct connection *connection, struct findings *findings)
+{
+	SCOPED(gauge) struct gauge gauge = { 0 };
+	struct loop_trial trial = { 0 };
+	struct error err;
+
+	if (count_loop(connection, &gauge, &trial, &err) < 0) {
+		add_failure(findings, "processes", &err);
+		return;
+	}
+
+	const struct metrics *totals = &gauge_run(gauge.latest)->metrics;
+	const struct value *clock = metrics_find(totals, "task-clock");
+	if (!value_is_known(clock) || clock->number <= 0) {
+		error_fill(&err, ERROR_LOCAL, "", "a busy loop was counted as taking no time");
+		add_failure(findings, "processes", &err);
+		return;
+	}
+	findings_add(findings, "processes", SEVERITY_OK, "you may count %s",
+		     geteuid() == 0 ? "every process" : "your own processes");
+
+	trial.busy_seconds = clock->number;
+	trial.instructions = metrics_find(totals, "instructions");
+	trial.cycles = metrics_find(totals, "cycles");
+	findings_judge_pmu(findings, &trial);
+}
+
+void doctor_check_daemon(const struct address *address, struct findings *findings)
+{
+	AUTO(connection) struct connection *connection = NULL;
+	SCOPED(description) struct description daemon = { 0 };
+	struct error err;
+
+	int r = address_connect(address, 0, &connection, &err);
+	if (r == 0) {
+		connection_limit_wait(connection, PATIENCE_SECONDS);
+		r = description_fetch(connection, &daemon, &err);
+	}
+	if (r < 0) {
+		add_failure(findings, "daemon", &err);
+		findings_add(findings, "pmu", SEVERITY_UNKNOWN, "it takes a daemon to try the PMU");
+		return;
+	}
+	check_service(&daemon, findings);
+	check_permissions(&daemon, findings);
+	check_counting(connection, findings);
+}

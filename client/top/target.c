@@ -1,0 +1,83 @@
+#include "client/top/target.h"
+
+#include <fcntl.h>
+
+#include "common/base/alloc.h"
+#include "common/base/file.h"
+#include "common/base/text.h"
+
+static void list_threads(const struct target_source *source, struct strv *into)
+{
+	AUTO_FREE char *path = xasprintf("/proc/%d/task", source->pid);
+
+	if (source->spec->by_thread)
+		file_list_at(AT_FDCWD, path, into);
+	strv_sort(into);
+}
+
+static int start(struct target_source *source, struct error *err)
+{
+	strv_clear(&source->threads);
+	list_threads(source, &source->threads);
+	return gauge_start(&source->gauge, source->connection, source->spec, source->pidfd, err);
+}
+
+/* The kernel bills a new thread to the one that started it, until a new session gives it a line. */
+static bool threads_have_changed(const struct target_source *source)
+{
+	SCOPED(strv) struct strv now = { 0 };
+
+	list_threads(source, &now);
+	if (now.n != source->threads.n)
+		return true;
+	for (size_t i = 0; i < now.n; i++)
+		if (!streq(now.items[i], source->threads.items[i]))
+			return true;
+	return source->spec->by_thread && source->spec->target.children &&
+	       source->gauge.latest->warnings.n > 0;
+}
+
+static void show(const struct target_source *source, struct board *board)
+{
+	const struct run *now = gauge_run(source->gauge.latest);
+	const struct run *before = gauge_run(source->gauge.previous);
+
+	board_begin(board);
+	FOREACH(part, now->parts.items, now->parts.n) {
+		const struct part *earlier = gauge_same_part(before, part, part - now->parts.items);
+		int id = source->spec->by_thread ? part->thread : part->cpu;
+
+		board_measure(board, board_line(board, id, 0, part->name), &part->metrics,
+			      run_seconds(now), earlier ? &earlier->metrics : NULL,
+			      run_seconds(before));
+	}
+	FOREACH(warning, source->gauge.latest->warnings.items, source->gauge.latest->warnings.n)
+		strv_add_once(&board->notes, "%s", *warning);
+	board->ended = now->end != END_RUNNING;
+	board_end(board);
+}
+
+int target_source_refresh(struct target_source *source, struct board *board, struct error *err)
+{
+	if (!source->gauge.id)
+		return start(source, err);
+
+	int r = gauge_read(&source->gauge, source->connection, err);
+	if (r < 0)
+		return r;
+	show(source, board);
+	if (board->ended || !threads_have_changed(source))
+		return 0;
+
+	r = gauge_stop(&source->gauge, source->connection, err);
+	if (r == 0)
+		r = start(source, err);
+	board->ended = r < 0 && err->kind == ERROR_NO_SUCH_TARGET;
+	return board->ended ? 0 : r;
+}
+
+void target_source_clear(struct target_source *source)
+{
+	gauge_clear(&source->gauge);
+	strv_clear(&source->threads);
+}

@@ -1,0 +1,41 @@
+#include "client/source/doctor/doctor.h"
+#include "client/verb/verb.h"
+#include "client/view/findings.h"
+#include "client/view/output.h"
+#include "common/base/text.h"
+
+static int doctor_run(struct invocation *call, struct error *err)
+{
+	SCOPED(findings) struct findings findings = { 0 };
+	AUTO(output) struct output *output = NULL;
+	const char *format = call->shared.format ?: "table";
+
+	if (!streq(format, "table") && !streq(format, "json"))
+		return usage_error(call, err, "doctor prints table or json, not \"%s\"", format);
+	int r = output_open(call->shared.output, stdout, OUTPUT_REPLACE, &output, err);
+	if (r < 0)
+		return r;
+
+	doctor_check_daemon(&call->shared.address, &findings);
+	doctor_check_noise("", &findings);
+	if (streq(format, "json"))
+		findings_print_json(output_view(output), &findings);
+	else
+		findings_print_table(output_view(output), &findings);
+	r = output_commit(output, err);
+	if (r < 0)
+		return r;
+	return findings_count(&findings, SEVERITY_PROBLEM) > 0 ? EXIT_TROUBLE : 0;
+}
+
+const struct verb verb_doctor = {
+	.name = "doctor",
+	.usage = "[OPTION]...",
+	.summary = "Check what you can count here, and what adds noise",
+	.description = "It changes nothing. The exit status is 2 if it finds a problem.",
+	.examples = "perfmonctl doctor\n"
+		    "perfmonctl -H lab7 doctor --json",
+	.shared = SHARED_DAEMON | SHARED_OUTPUT,
+	.takes_no_args = true,
+	.run = doctor_run,
+};
