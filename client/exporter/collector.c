@@ -45,7 +45,7 @@ static void disconnect(struct collector *collector, const struct error *why)
 	description_clear(&collector->daemon);
 	FOREACH(subject, collector->subjects, collector->n_subjects) {
 		gauge_clear(&subject->gauge);
-		ledger_end_session(&subject->ledger);
+		odometer_end_session(&subject->odometer);
 	}
 }
 
@@ -155,7 +155,7 @@ static int read_subject(struct collector *collector, struct subject *subject, st
 	if (r == 0) {
 		const struct run *run = gauge_run(subject->gauge.latest);
 
-		ledger_update(&subject->ledger, run);
+		odometer_update(&subject->odometer, run);
 		if (run->end == END_RUNNING)
 			return 0;
 	}
@@ -163,7 +163,7 @@ static int read_subject(struct collector *collector, struct subject *subject, st
 	error_fill(err, ERROR_LOCAL, "", "the session on %s %s has ended",
 		   kind_names[subject->kind], subject->name);
 	complain(&subject->complaint, err);
-	ledger_end_session(&subject->ledger);
+	odometer_end_session(&subject->odometer);
 	return gauge_stop(&subject->gauge, collector->connection, err);
 }
 
@@ -186,7 +186,7 @@ void collector_clear(struct collector *collector)
 {
 	FOREACH(subject, collector->subjects, collector->n_subjects) {
 		gauge_clear(&subject->gauge);
-		ledger_clear(&subject->ledger);
+		odometer_clear(&subject->odometer);
 		free(subject->name);
 		free(subject->cgroup);
 		free(subject->complaint);

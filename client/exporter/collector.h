@@ -1,7 +1,7 @@
 /* Keeps a session going for each of the exporter's targets, across restarts of either side. */
 #pragma once
 
-#include "client/exporter/ledger.h"
+#include "client/exporter/odometer.h"
 #include "client/source/address.h"
 #include "client/source/describe.h"
 #include "client/source/gauge.h"
@@ -17,7 +17,7 @@ struct subject {
 	char *name;   /* a list of CPUs, a path or a unit */
 	char *cgroup; /* of a cgroup, or of a unit once it is known */
 	struct gauge gauge;
-	struct ledger ledger;
+	struct odometer odometer;
 	uint64_t sessions; /* started so far */
 	char *complaint;   /* why it is not counted, as last logged */
 };
@@ -43,6 +43,6 @@ void collector_add(struct collector *collector, enum subject_kind kind, const ch
  * next call. With an `err`, a refusal that waiting will not mend is returned instead.
  */
 int collector_mend(struct collector *collector, struct error *err);
-/* Bring the ledgers and the daemon's description up to date. */
+/* Bring the odometers and the daemon's description up to date. */
 void collector_read(struct collector *collector);
 void collector_clear(struct collector *collector);

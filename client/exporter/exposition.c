@@ -123,7 +123,8 @@ static void add_counter(struct page *page, const char *scope, struct buffer *lab
 		   labels->data, 1);
 }
 
-static void add_cpu(struct page *page, const struct subject *subject, const struct cpu_ledger *cpu)
+static void add_cpu(struct page *page, const struct subject *subject,
+		    const struct cpu_odometer *cpu)
 {
 	SCOPED(buffer) struct buffer labels = { 0 };
 	AUTO_FREE char *number = xasprintf("%d", cpu->cpu);
@@ -150,7 +151,7 @@ static void add_subject(struct page *page, const struct subject *subject, bool b
 		[SUBJECT_UNIT] = "unit",
 	};
 	SCOPED(buffer) struct buffer labels = { 0 };
-	SCOPED(cpu_ledger) struct cpu_ledger sum = { 0 };
+	SCOPED(cpu_odometer) struct cpu_odometer sum = { 0 };
 
 	exposition_add_label(&labels, label_names[subject->kind], subject->name);
 	add_sample(page, "target", "up", "Whether the target is being counted.", labels.data,
@@ -162,10 +163,10 @@ static void add_subject(struct page *page, const struct subject *subject, bool b
 		return;
 
 	if (subject->kind == SUBJECT_CPUS || by_cpu) {
-		FOREACH(cpu, subject->ledger.cpus, subject->ledger.n)
+		FOREACH(cpu, subject->odometer.cpus, subject->odometer.n)
 			add_cpu(page, subject, cpu);
 	} else {
-		ledger_sum(&subject->ledger, &sum);
+		odometer_sum(&subject->odometer, &sum);
 		add_cpu(page, subject, &sum);
 	}
 }

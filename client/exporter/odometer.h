@@ -12,7 +12,7 @@ struct counter {
 	bool is_timed;      /* the kernel has reported its two times */
 };
 
-struct cpu_ledger {
+struct cpu_odometer {
 	int cpu;
 	struct counter *counters;
 	size_t n;
@@ -21,16 +21,16 @@ struct cpu_ledger {
 };
 
 /* Zeroed, it is empty. */
-struct ledger {
-	struct cpu_ledger *cpus;
+struct odometer {
+	struct cpu_odometer *cpus;
 	size_t n;
 };
 
 /* Add what the session has counted since its last read. `run` has a part for each CPU. */
-void ledger_update(struct ledger *ledger, const struct run *run);
+void odometer_update(struct odometer *odometer, const struct run *run);
 /* The next read is of a new session, which counts from zero. */
-void ledger_end_session(struct ledger *ledger);
+void odometer_end_session(struct odometer *odometer);
 /* Fill `sum`, which starts as zero, with each event over all CPUs. */
-void ledger_sum(const struct ledger *ledger, struct cpu_ledger *sum);
-void cpu_ledger_clear(struct cpu_ledger *cpu);
-void ledger_clear(struct ledger *ledger);
+void odometer_sum(const struct odometer *odometer, struct cpu_odometer *sum);
+void cpu_odometer_clear(struct cpu_odometer *cpu);
+void odometer_clear(struct odometer *odometer);

@@ -1,4 +1,4 @@
-#include "client/exporter/ledger.h"
+#include "client/exporter/odometer.h"
 
 #include "common/base/alloc.h"
 #include "common/base/clock.h"
@@ -6,18 +6,18 @@
 #include "common/model/growth.h"
 #include "common/model/metric.h"
 
-static struct cpu_ledger *find_cpu(struct ledger *ledger, int number, size_t hint)
+static struct cpu_odometer *find_cpu(struct odometer *odometer, int number, size_t hint)
 {
-	for (size_t i = 0; i < ledger->n; i++)
-		if (ledger->cpus[(hint + i) % ledger->n].cpu == number)
-			return &ledger->cpus[(hint + i) % ledger->n];
+	for (size_t i = 0; i < odometer->n; i++)
+		if (odometer->cpus[(hint + i) % odometer->n].cpu == number)
+			return &odometer->cpus[(hint + i) % odometer->n];
 
-	struct cpu_ledger *cpu = PUSH(ledger->cpus, ledger->n);
+	struct cpu_odometer *cpu = PUSH(odometer->cpus, odometer->n);
 	cpu->cpu = number;
 	return cpu;
 }
 
-static struct counter *find_counter(struct cpu_ledger *cpu, const char *event, const char *unit)
+static struct counter *find_counter(struct cpu_odometer *cpu, const char *event, const char *unit)
 {
 	FOREACH(counter, cpu->counters, cpu->n)
 		if (streq(counter->event, event))
@@ -36,7 +36,7 @@ static void remember(struct metrics *kept, const struct value *value)
 	metrics_add_copy(kept, value);
 }
 
-static void add_times(struct cpu_ledger *cpu, struct counter *counter, const struct value *value)
+static void add_times(struct cpu_odometer *cpu, struct counter *counter, const struct value *value)
 {
 	struct reading now = value_reading(value);
 	struct reading before = value_reading(metrics_find(&cpu->timed, value->name));
@@ -50,7 +50,7 @@ static void add_times(struct cpu_ledger *cpu, struct counter *counter, const str
 	remember(&cpu->timed, value);
 }
 
-static struct counter *add_value(struct cpu_ledger *cpu, const struct value *value)
+static struct counter *add_value(struct cpu_odometer *cpu, const struct value *value)
 {
 	SCOPED(metrics) struct metrics scratch = { 0 };
 	struct counter *counter = find_counter(cpu, value->name, value->unit);
@@ -81,20 +81,20 @@ static bool distrusts_instructions(const struct run *run)
 	       !value_is_known(cpi);
 }
 
-static void mark_all_unknown(struct ledger *ledger)
+static void mark_all_unknown(struct odometer *odometer)
 {
-	FOREACH(cpu, ledger->cpus, ledger->n)
+	FOREACH(cpu, odometer->cpus, odometer->n)
 		FOREACH(counter, cpu->counters, cpu->n)
 			counter->status = MAX(counter->status, STATUS_NOT_COUNTED);
 }
 
-void ledger_update(struct ledger *ledger, const struct run *run)
+void odometer_update(struct odometer *odometer, const struct run *run)
 {
 	bool distrusted = distrusts_instructions(run);
 
-	mark_all_unknown(ledger);
+	mark_all_unknown(odometer);
 	FOREACH(part, run->parts.items, run->parts.n) {
-		struct cpu_ledger *cpu = find_cpu(ledger, part->cpu, part - run->parts.items);
+		struct cpu_odometer *cpu = find_cpu(odometer, part->cpu, part - run->parts.items);
 
 		FOREACH(value, part->metrics.values, part->metrics.n) {
 			if (metric_find(value->name))
@@ -107,10 +107,10 @@ void ledger_update(struct ledger *ledger, const struct run *run)
 	}
 }
 
-void ledger_end_session(struct ledger *ledger)
+void odometer_end_session(struct odometer *odometer)
 {
-	mark_all_unknown(ledger);
-	FOREACH(cpu, ledger->cpus, ledger->n) {
+	mark_all_unknown(odometer);
+	FOREACH(cpu, odometer->cpus, odometer->n) {
 		metrics_clear(&cpu->added);
 		metrics_clear(&cpu->timed);
 	}
@@ -121,10 +121,10 @@ static enum status join_status(enum status a, enum status b)
 	return (a <= STATUS_PARTIAL) == (b <= STATUS_PARTIAL) ? MAX(a, b) : STATUS_PARTIAL;
 }
 
-void ledger_sum(const struct ledger *ledger, struct cpu_ledger *sum)
+void odometer_sum(const struct odometer *odometer, struct cpu_odometer *sum)
 {
 	sum->cpu = NONE;
-	FOREACH(cpu, ledger->cpus, ledger->n) {
+	FOREACH(cpu, odometer->cpus, odometer->n) {
 		FOREACH(counter, cpu->counters, cpu->n) {
 			size_t had = sum->n;
 			struct counter *all = find_counter(sum, counter->event, counter->unit);
@@ -139,7 +139,7 @@ void ledger_sum(const struct ledger *ledger, struct cpu_ledger *sum)
 	}
 }
 
-void cpu_ledger_clear(struct cpu_ledger *cpu)
+void cpu_odometer_clear(struct cpu_odometer *cpu)
 {
 	FOREACH(counter, cpu->counters, cpu->n)
 		free(counter->event);
@@ -148,10 +148,10 @@ void cpu_ledger_clear(struct cpu_ledger *cpu)
 	metrics_clear(&cpu->timed);
 }
 
-void ledger_clear(struct ledger *ledger)
+void odometer_clear(struct odometer *odometer)
 {
-	FOREACH(cpu, ledger->cpus, ledger->n)
-		cpu_ledger_clear(cpu);
-	free(ledger->cpus);
-	*ledger = (struct ledger){ 0 };
+	FOREACH(cpu, odometer->cpus, odometer->n)
+		cpu_odometer_clear(cpu);
+	free(odometer->cpus);
+	*odometer = (struct odometer){ 0 };
 }

@@ -1,0 +1,29 @@
+/* Text that names something: a process in /proc/PID/stat, HOST:RESULT, and a Prometheus label. */
+#include <assert.h>
+
+#include "client/exporter/exposition.h"
+#include "client/source/stored.h"
+#include "client/top/proc.h"
+#include "common/base/alloc.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	AUTO_FREE char *text = xstrndup((const char *)data, size), *host = NULL;
+	SCOPED(buffer) struct buffer labels = { 0 };
+	struct proc_entry entry;
+
+	if (proc_parse_stat(text, &entry))
+		assert(entry.pid >= 0 && strstr(text, entry.name));
+
+	const char *rest = stored_split_host(text, &host);
+	assert(rest >= text && rest <= text + strlen(text) && (!host || rest[0]));
+
+	exposition_add_label(&labels, "a", text);
+	const char *c = labels.data + strlen("a=\"");
+	while (*c != '"')
+		c += *c == '\\' ? 2 : 1;
+	assert(!c[1] && !strchr(labels.data, '\n'));
+	return 0;
+}
