@@ -15,7 +15,7 @@ import urllib.request
 
 import pytest
 
-from harness import ALICE, PATIENCE, User, wait_for
+from harness import ALICE, PATIENCE, SOURCE, User, wait_for
 
 MEMBER = User(ALICE.uid, (1,))
 DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
@@ -228,6 +228,10 @@ def test_prometheus_returns_the_cpu_use_of_a_known_load(ctl, cgroups):
         worker.stdin.flush()
         use = f'rate(perfmon_cgroup_clock_seconds_total{{cgroup="{path}"}}[4s])'
         wait_for(lambda: query(use) == [pytest.approx(0.25, abs=0.02)], "a quarter of a CPU")
+
+        guide = (SOURCE / "docs" / "fleet.md").read_text()
+        for text in re.findall(r"```promql\n(.*?)```", guide, re.DOTALL):
+            assert query(text) is not None, text
 
 
 def test_an_outsider_is_refused_at_once(ctl):
