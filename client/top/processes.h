@@ -15,9 +15,9 @@
 struct processes;
 
 /* The connection and `spec`, which names the metrics, are borrowed. */
-struct processes *processes_new(struct connection *connection, const struct description *daemon,
+struct processes *all_new(struct connection *connection, const struct description *daemon,
 				const struct start_spec *spec);
-void processes_free(struct processes *processes);
+void processes_free(struct processes *all);
 DEFINE_AUTO(processes)
 /* A process that cannot be counted is no error, unless not even this one can. */
-int processes_refresh(struct processes *processes, struct board *board, struct error *err);
+int processes_refresh(struct processes *all, struct board *board, struct error *err);

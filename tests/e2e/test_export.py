@@ -169,7 +169,8 @@ def test_a_unit_that_comes_back(ctl, cgroups):
     systemctl.write_text(f"#!/bin/sh\n[ ! -d {cgroups.folder(path)} ] || echo {path}\n")
     systemctl.chmod(0o755)
     up = 'perfmon_target_up{unit="job.service"}'
-    faults = f'perfmon_cgroup_events_total{{unit="job.service",cgroup="{path}",event="page-faults"}}'
+    labels = f'unit="job.service",cgroup="{path}",event="page-faults"'
+    faults = f"perfmon_cgroup_events_total{{{labels}}}"
     with Exporter(ctl, "-u", "job.service", env={"PATH": str(ctl.folder)}) as exporter:
         for life in 1, 2:
             assert faults not in exporter.wait(up, lambda value: value == 0)

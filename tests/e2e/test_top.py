@@ -66,7 +66,7 @@ def test_a_new_child_is_counted_once(ctl, user, spawn):
         terminal.wait(lambda s: use(s, shell.pid) == 0, "the shell")
         shell.stdin.write("\n")
         shell.stdin.flush()
-        terminal.wait(lambda s: any(name == "threads" and cpu > 0 for name, cpu in rows(s).values()),
+        terminal.wait(lambda s: any(name == "threads" and c > 0 for name, c in rows(s).values()),
                       "the child's own line")
         terminal.wait(lambda s: use(s, shell.pid) == 0 and max(c for _, c in rows(s).values()) > 5,
                       "the shell to be idle beside its busy child")

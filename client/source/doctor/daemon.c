@@ -129,7 +129,7 @@ void doctor_check_daemon(const struct address *address, struct findings *finding
 		connection_limit_wait(connection, PATIENCE_SECONDS);
 		r = description_fetch(connection, &daemon, &err);
 	}
-	if (r < 0) {
+	if (r != 0) {
 		add_failure(findings, "daemon", &err);
 		findings_add(findings, "pmu", SEVERITY_UNKNOWN, "it takes a daemon to try the PMU");
 		return;
