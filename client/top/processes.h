@@ -15,7 +15,7 @@
 struct processes;
 
 /* The connection and `spec`, which names the metrics, are borrowed. */
-struct processes *all_new(struct connection *connection, const struct description *daemon,
+struct processes *processes_new(struct connection *connection, const struct description *daemon,
 				const struct start_spec *spec);
 void processes_free(struct processes *all);
 DEFINE_AUTO(processes)
