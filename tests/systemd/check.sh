@@ -169,7 +169,7 @@ exporter_answers() {
 	local port
 	port=$(perfmonctl export --help | grep -oE '127\.0\.0\.1:[0-9]+' | head -n 1)
 
-	printf 'GET /metrics HTTP/1.0\r\n\r\n' | socat -t 30 - "TCP:$port,shut-none" >page &&
+	printf 'GET /metrics HTTP/1.0\r\n\r\n' | socat -t 30 - "TCP:$port,shut-none" >page 2>error &&
 		grep -q '^perfmon.*cpu=' page
 }
 
