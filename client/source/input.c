@@ -142,10 +142,15 @@ static int input_new(int fd, const char *name, struct input **ret_input, struct 
 	return 0;
 }
 
+const char *input_name_of(const char *path)
+{
+	return streq(path, "-") ? "standard input" : path;
+}
+
 int input_open(const char *path, struct input **ret_input, struct error *err)
 {
 	bool standard = streq(path, "-");
-	const char *name = standard ? "standard input" : path;
+	const char *name = input_name_of(path);
 	int fd = standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1)
 			  : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
 

@@ -23,6 +23,7 @@ DEFINE_AUTO(input)
 
 /* The path, or "standard input". */
 const char *input_name(const struct input *input);
+const char *input_name_of(const char *path);
 
 /*
  * Point at the next bytes without using them up, and return how many there are: often many more

@@ -1,0 +1,30 @@
+/* Makes a run from perf stat's rounds: its intervals, its parts and its totals, each with CPI. */
+#pragma once
+
+#include "client/source/import/cell.h"
+#include "client/source/import/reader.h"
+
+struct tally;
+
+/* A CPU, a thread, a named group of CPUs, or with none of them the whole target. */
+struct place_name {
+	int cpu, thread;
+	const char *name;
+};
+
+/* Adds a run to the job's result. It borrows the catalog, which may still grow. */
+struct tally *tally_new(struct import_job *job, const struct catalog *catalog, bool from_text);
+void tally_free(struct tally *tally);
+
+/* The place's number, or -E2BIG. */
+ssize_t tally_place(struct tally *tally, const struct place_name *name, struct error *err);
+/* Whether this round has a cell for the event there. */
+bool tally_has(const struct tally *tally, size_t place, size_t event);
+/* Put a cell into this round. Its reading covers the time since the round before. */
+int tally_put(struct tally *tally, size_t place, size_t event, const struct cell *cell,
+	      struct error *err);
+/* Make the cells so far count. If the round is no interval, its time may be 0 for unknown. */
+int tally_end_round(struct tally *tally, uint64_t time_ns, bool is_interval, struct error *err);
+size_t tally_rounds(const struct tally *tally);
+/* Give the run its totals. The cells of a round that did not end are left out. */
+void tally_finish(struct tally *tally);
