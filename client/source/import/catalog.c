@@ -1,9 +1,11 @@
 #include "client/source/import/catalog.h"
 
+#include <math.h>
 #include <stdio.h>
 
 #include "common/base/alloc.h"
 #include "common/base/cleanup.h"
+#include "common/base/clock.h"
 #include "common/base/text.h"
 
 #define MODIFIER_LETTERS "ukhIGHpPSDWebR"
@@ -125,15 +127,18 @@ static void set_unit(struct catalog_metric *metric, const struct event_label *la
 	bool is_time = metric->of_whole || streq(label->name, "task-clock") ||
 		       streq(label->name, "cpu-clock");
 
-	metric->factor = metric->divisor = 1;
+	metric->factor = 1;
 	if (event_label_is_for_cpi(label))
 		return;
-	metric->factor = scale;
-	if (streq(unit, "msec"))
-		metric->divisor = 1e3;
-	else if (streq(unit, "ns") || (is_time && !unit[0]))
-		metric->divisor = 1e9;
-	TEXT_COPY(metric->unit, metric->divisor > 1 ? "s" : unit);
+	metric->factor = streq(unit, "msec") ? scale * (double)NS_PER_MS : scale;
+	metric->in_seconds = streq(unit, "msec") || streq(unit, "ns") || (is_time && !unit[0]);
+	TEXT_COPY(metric->unit, metric->in_seconds ? "s" : unit);
+}
+
+double catalog_convert(const struct catalog_metric *metric, double number)
+{
+	number *= metric->factor;
+	return metric->in_seconds ? round(number) / (double)NS_PER_S : number;
 }
 
 static bool can_join(const struct catalog_metric *metric, const char *pmu)

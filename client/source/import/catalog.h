@@ -35,8 +35,9 @@ struct catalog_metric {
 	char *name;
 	char *stem; /* the name before any #2 */
 	char unit[16];
-	double factor, divisor; /* from perf's number to the unit */
-	bool of_whole;          /* perf measures it itself, once for all CPUs and threads */
+	double factor; /* from perf's number to the unit, or for seconds to nanoseconds */
+	bool in_seconds;
+	bool of_whole; /* perf measures it itself, once for all CPUs and threads */
 	struct catalog_member *members;
 	size_t n_members;
 };
@@ -57,7 +58,5 @@ int catalog_add(struct catalog *catalog, const struct event_label *label, const 
 		const char *unit, double scale, struct error *err);
 void catalog_clear(struct catalog *catalog);
 
-static inline double catalog_convert(const struct catalog_metric *metric, double number)
-{
-	return number * metric->factor / metric->divisor;
-}
+/* One of perf's numbers, in the metric's unit. */
+double catalog_convert(const struct catalog_metric *metric, double number);

@@ -219,7 +219,7 @@ static void warn_of_losses(struct perf_samples *s, struct run *run)
 		if (lost + s->n_orphans > 0)
 			value_degrade(value, STATUS_PARTIAL,
 				      "estimated from samples; some were lost");
-	if (s->has_other_weights)
+	if (s->has_other_weights && job->options->purpose != IMPORT_SAMPLES)
 		import_warn(job, "its memory and instruction latencies are left out; "
 				 "bins are of retirement latency");
 }
