@@ -139,7 +139,7 @@ static void add_clients(struct metrics *metrics, const char *name, const struct 
 	else if (streq(metric->name, "maxrss"))
 		value->number = 1024.0 * (double)usage->ru_maxrss;
 	else
-		value_degrade(value, STATUS_NOT_COUNTED, "the command failed");
+		value_degrade(value, STATUS_NOT_COUNTED, "its pass under Valgrind was not made");
 
 	if (!plan->counts_whole_command && !value->reason)
 		value->reason = xstrdup(plan->has_target ? "of the command, not of the target"
@@ -176,6 +176,15 @@ static void weave(struct run *run, const struct plan *plan, const struct rusage 
 	free(counted.values);
 }
 
+void measure_set_end(struct run *run, const struct launch_outcome *outcome)
+{
+	run->exit_code = outcome->exit_code;
+	run->signal = outcome->signal;
+	run->end = outcome->timed_out    ? END_TIMED_OUT
+		   : outcome->signal > 0 ? END_SIGNALED
+					 : END_EXITED;
+}
+
 static void complete(struct run *run, const struct plan *plan, const struct launch_outcome *outcome)
 {
 	if (plan->counts_whole_command) {
@@ -185,12 +194,7 @@ static void complete(struct run *run, const struct plan *plan, const struct laun
 	}
 	metrics_hide(&run->metrics, &run->parts, &plan->hidden);
 	weave(run, plan, &outcome->usage);
-
-	run->exit_code = outcome->exit_code;
-	run->signal = outcome->signal;
-	run->end = outcome->timed_out    ? END_TIMED_OUT
-		   : outcome->signal > 0 ? END_SIGNALED
-					 : END_EXITED;
+	measure_set_end(run, outcome);
 }
 
 static void note_loss(struct result *totals, const struct plan *plan)

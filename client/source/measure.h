@@ -24,7 +24,10 @@ struct measure {
 /*
  * Run the command and append the run to `variant`, which is one of result's. The result gets the
  * host, userOnly and the warnings. A command that fails or times out is a run like any other.
+ * simulated-instructions is left notCounted, for the caller to fill from a pass of its own.
  * After an error no run is appended, and outcome.status is as launch_run leaves it.
  */
 int measure_run(struct measure *measure, const struct launch_spec *command, struct result *result,
 		struct variant *variant, struct error *err);
+/* Record how the command ended. */
+void measure_set_end(struct run *run, const struct launch_outcome *outcome);

@@ -1,6 +1,7 @@
 #include "client/verb/deliver.h"
 
 #include "client/source/stored.h"
+#include "client/verb/verb.h"
 #include "common/base/log.h"
 
 void deliver_save(struct connection *connection, const struct shared_options *options,
@@ -23,6 +24,13 @@ int deliver_print(const struct result *result, struct output *output, struct err
 	if (result->id)
 		log_notice("saved as %s", result->id);
 	return r;
+}
+
+int deliver_session(const struct result *result, struct output *output, struct error *err)
+{
+	int r = deliver_print(result, output, err);
+
+	return r == 0 && session_run(result)->end == END_INTERRUPTED ? EXIT_TROUBLE : r;
 }
 
 int deliver(struct connection *connection, const struct shared_options *options,

@@ -16,6 +16,8 @@ void deliver_save(struct connection *connection, const struct shared_options *op
 		  struct result *result);
 /* The second half, for a result that the daemon has stored itself: print, then say the id. */
 int deliver_print(const struct result *result, struct output *output, struct error *err);
+/* The same for a session's totals. Returns the exit status: an interrupted session is a failure. */
+int deliver_session(const struct result *result, struct output *output, struct error *err);
 
 /* Open the output that -f and -o name, on stdout by default, for intervals as they come. */
 int deliver_open_live(const struct shared_options *options, struct output **ret_output,

@@ -4,6 +4,11 @@
 #include "client/verb/verb.h"
 #include "common/wire/start.h"
 
+/* The shared flags of a verb that starts a session on a target. */
+#define SHARED_SESSION                                                                             \
+	(SHARED_DAEMON | SHARED_TARGET | SHARED_METRICS | SHARED_USER_ONLY | SHARED_INTERVAL |     \
+	 SHARED_DURATION | SHARED_BY | SHARED_SAMPLE | SHARED_TAG | SHARED_NO_SAVE)
+
 /* Zeroed, it is empty. */
 struct request {
 	struct start_spec spec;

@@ -1,0 +1,16 @@
+/* The metrics that a machine offers. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+struct offer {
+	char *name, *description;
+	char *unit, *reason; /* may be NULL */
+	bool available;
+};
+
+struct offers {
+	struct offer *items;
+	size_t n;
+};
