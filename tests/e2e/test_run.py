@@ -1,0 +1,288 @@
+"""perfmonctl run: what it counts, how the command ends, and what the command sees."""
+
+import json
+import os
+import pathlib
+import shutil
+import signal
+import subprocess
+
+import pytest
+
+from harness import ALICE, first_run, needs_root, number, wait_for
+
+PER_MIB = 256
+WAITS = "echo ready >&2; read line"
+
+
+def runs(result):
+    return result["variants"][0]["runs"]
+
+
+def statuses(run):
+    return {name: value["status"] for name, value in run["metrics"].items()}
+
+
+def test_defaults_are_stored_and_printed_on_stderr(ctl):
+    done = ctl("run", "--tag", "k=v", "--", "echo", "out")
+    assert done.stdout == "out\n"
+    stored = ctl.json("show", "last")
+    assert f"saved as {stored['id']}" in done.stderr and "page-faults" in done.stderr
+    assert stored["tags"] == {"k": "v"} and stored["host"]["cpus"] > 0
+    assert stored["variants"][0]["command"] == ["echo", "out"]
+    assert list(first_run(stored)["metrics"]) == [
+        "wall-clock", "user-time", "system-time", "maxrss", "task-clock", "cycles",
+        "instructions", "cpi", "page-faults", "context-switches"]
+    no_pmu = statuses(first_run(stored))["cpi"] == "unsupported"
+    assert done.stderr.count("no CPI") == done.stderr.count("simulated-instructions") == no_pmu
+
+
+def test_machine_format_takes_stdout_from_the_command(ctl):
+    done = ctl("run", "--json", "--no-save", "echo", "out")
+    assert json.loads(done.stdout)["id"] is None and done.stderr == "out\n"
+    assert ctl("run", "--json", "-o", "r.json", "echo", "out").stdout == "out\n"
+    assert first_run(json.loads((ctl.folder / "r.json").read_text()))["exitCode"] == 0
+
+
+def test_metrics_come_in_the_order_asked(ctl):
+    result = ctl.json("run", "-I", "1s", "-m", "cs,maxrss,{faults,cs}", "-m", "wall-clock", "true")
+    run = first_run(result)
+    assert list(run["metrics"]) == ["cs", "maxrss", "faults", "cs#2", "wall-clock"]
+    assert list(run["intervals"][0]["metrics"]) == ["cs", "faults", "cs#2", "wall-clock"]
+    assert list(first_run(ctl.json("run", "-m", "maxrss", "true"))["metrics"]) == ["maxrss"]
+
+
+def test_unprivileged_user_gets_kernel_mode(ctl):
+    dd = ["dd", "if=/dev/zero", "of=/dev/null", "bs=64M", "count=1"]
+    ours, roots = (number(first_run(ctl.json("run", *dd, user=user)), "page-faults")
+                   for user in (ALICE, None))
+    assert ours == pytest.approx(roots, rel=0.01, abs=30)
+    assert number(first_run(ctl.json("run", "sleep", "0.1", user=ALICE)), "context-switches") >= 1
+
+
+@pytest.fixture
+def private(offline):
+    if os.path.exists("/run/perfmond.sock"):
+        pytest.skip("this machine has a daemon, so no private one would start")
+    if pathlib.Path("/proc/sys/kernel/perf_event_paranoid").read_text() != "2\n":
+        pytest.skip("needs perf_event_paranoid=2")
+    del offline.env["PERFMON_SOCKET"]
+    return offline
+
+
+def test_private_daemon_never_falls_back_to_user_mode(private):
+    refusal = private("run", "touch", "ran", user=ALICE, status=125).stderr
+    assert "private" in refusal and "--user-only" in refusal
+    assert not (private.folder / "ran").exists()
+
+    result = private.json("run", "--user-only", "sleep", "0.01", user=ALICE)
+    assert result["userOnly"] and result["host"]["private"]
+    assert number(first_run(result), "context-switches") is None
+    assert "user mode only" in private("show", "last", user=ALICE).stdout
+
+
+def test_private_daemon_is_reachable_from_a_paused_command(private):
+    result = private.json("run", "--user-only", "--paused", "sh", "-ec",
+                          "perfmonctl resume; touchmb 4", user=ALICE)
+    assert number(first_run(result), "page-faults") > 4 * PER_MIB
+
+
+@pytest.mark.parametrize("flags", [[], ["-I", "10ms"], ["-r", "3"]])
+@pytest.mark.parametrize("failure, status, record", [
+    ("exit 3", 3, {"end": "exited", "exitCode": 3}),
+    ("kill -SEGV $$", 139, {"end": "signaled", "signal": 11}),
+])
+def test_failure_is_passed_on_and_recorded(ctl, flags, failure, status, record):
+    script = f"ulimit -c 0; test -e ran && exit; : >ran; {failure}"
+    result = ctl.json("run", *flags, "sh", "-c", script, status=status)
+    assert first_run(result).items() >= record.items()
+    assert [run["exitCode"] for run in runs(result)[1:]] == ([0, 0] if "-r" in flags else [])
+
+
+def test_every_repeat_is_counted(ctl):
+    faults = [number(run, "page-faults") for run in runs(ctl.json("run", "-r20", "touchmb", 1))]
+    assert len(faults) == 20 and all(PER_MIB < n < PER_MIB + 120 for n in faults)
+
+
+def test_leftover_of_one_run_is_not_billed_to_the_next(ctl):
+    os.mkfifo(ctl.folder / "go")
+    os.mkfifo(ctl.folder / "over")
+    script = """if test -e ran; then echo >go; read _ <over
+                else : >ran; (read _ <go; touchmb 32; echo >over) & fi"""
+    assert number(runs(ctl.json("run", "-r2", "sh", "-c", script))[1], "page-faults") < 1000
+
+
+def repeats_touching(*sizes):
+    script = 'echo >>count; shift $(($(wc -l <count) - 1)); exec touchmb "$1"'
+    return ["-r", len(sizes), "sh", "-c", script, "sh", *sizes]
+
+
+def test_maxrss_is_each_runs_own(ctl, sanitized):
+    big, small = (number(run, "maxrss") for run in runs(ctl.json("run", *repeats_touching(64, 1))))
+    assert 64 << 20 < big < 70 << 20
+    assert small < (32 if sanitized else 5) << 20
+
+
+def test_repeats_report_their_mean(ctl):
+    result = ctl.json("run", *repeats_touching(16, 32, 48))
+    mean = result["variants"][0]["summary"]["page-faults"]["mean"]
+    assert 32 * PER_MIB < mean < 32 * PER_MIB + 400
+    row = next(line for line in ctl("show", "last").stdout.splitlines() if "page-faults" in line)
+    assert f"{mean:,.0f}" in row and "±" in row
+
+
+@needs_root
+@pytest.mark.parametrize("command", [["./setuid", 32], ["sh", "-c", "./setuid 32; true"]])
+def test_setuid_program_makes_counts_partial(ctl, command):
+    if os.statvfs(ctl.folder).f_flag & os.ST_NOSUID:
+        pytest.skip("the temporary folder is mounted nosuid")
+    shutil.copy(ctl.programs / "touchmb", ctl.folder / "setuid")
+    os.chown(ctl.folder / "setuid", ALICE.uid + 1, -1)
+    (ctl.folder / "setuid").chmod(0o4755)
+    metrics = first_run(ctl.json("run", "-m", "faults,wall-clock", *command, user=ALICE))["metrics"]
+    assert metrics["faults"]["status"] == "partial" and "setuid" in metrics["faults"]["reason"]
+    assert metrics["wall-clock"]["status"] == "counted"
+
+
+@pytest.mark.parametrize("command", [
+    ["sh", "-c", "for i in $(seq 1000); do /bin/true; done"],
+    ["touchmb", 1024],
+    ["/usr/bin/python3", "-c",
+     "import mmap; mmap.mmap(-1, 256 << 20, mmap.MAP_PRIVATE | mmap.MAP_POPULATE)"],
+])
+def test_ordinary_work_is_not_taken_for_an_escape(ctl, command):
+    assert statuses(first_run(ctl.json("run", *command)))["page-faults"] == "counted"
+
+
+def test_locale_is_the_commands_alone(ctl):
+    made = subprocess.run(["localedef", "-i", "de_DE", "-f", "UTF-8", ctl.folder / "de_DE.UTF-8"],
+                          capture_output=True)
+    if made.returncode:
+        pytest.skip("needs the locales package")
+    german = {"LOCPATH": str(ctl.folder), "LC_ALL": "de_DE.UTF-8"}
+    done = ctl("run", "-f", "csv", "-m", "wall-clock", "locale", "decimal_point", env=german)
+    assert done.stderr.startswith(",\n")
+    assert 0 < float(done.stdout.splitlines()[1].split(",")[9]) < 60
+    assert number(first_run(ctl.json("show", "last", env=german)), "wall-clock") > 0
+
+
+def test_paused_run_counts_only_its_region(ctl):
+    def faults(middle):
+        script = f"touchmb 32; perfmonctl resume; {middle}; perfmonctl pause; touchmb 32"
+        return number(first_run(ctl.json("run", "--paused", "sh", "-ec", script)), "page-faults")
+
+    assert faults("touchmb 4") - faults(":") == pytest.approx(1075, abs=150)
+    assert number(first_run(ctl.json("run", "--paused", "touchmb", 4)), "page-faults") == 0
+
+
+def test_intervals_add_up_exactly(ctl):
+    run = first_run(ctl.json("run", "-I", "5ms", "sh", "-c", "touchmb 16; sleep .05; touchmb 16"))
+    assert len(run["intervals"]) > 1
+    for name in ("page-faults", "context-switches", "task-clock"):
+        counts = [holder["metrics"][name]["readings"][0]["count"]
+                  for holder in (run, *run["intervals"])]
+        assert counts[0] == sum(counts[1:]) > 0
+
+
+def test_timeout_leaves_no_process(ctl):
+    script = """sleep 600 & echo $! >>pids; (setsid sleep 600 & echo $! >>pids)
+                sh -c 'sleep 600 & echo $! >>pids; wait' & wait"""
+    result = ctl.json("run", "--timeout", "1s", "sh", "-c", script, status=124)
+    assert first_run(result)["end"] == "timedOut"
+    pids = (ctl.folder / "pids").read_text().split()
+    assert pids and not [pid for pid in pids if os.path.exists(f"/proc/{pid}")]
+
+
+def test_timeout_spares_what_an_earlier_run_left(ctl):
+    script = "test -e pid && exec sleep 600; sleep 600 >/dev/null 2>&1 & echo $! >pid"
+    ctl("run", "-r2", "--timeout", "1s", "sh", "-c", script, status=124)
+    os.kill(int((ctl.folder / "pid").read_text()), signal.SIGKILL)
+
+
+@pytest.mark.parametrize("send", [os.kill, os.killpg])
+@pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGTERM])
+def test_signal_reaches_the_command_and_yields_a_report(ctl, send, sent):
+    client = ctl.popen("run", "--json", "-r5", "sh", "-c", "echo ready; exec sleep 600",
+                       start_new_session=True)
+    assert client.stderr.readline() == "ready\n"
+    send(client.pid, sent)
+    result = json.loads(client.stdout.read())
+    assert client.wait() == 128 + sent
+    assert [run["signal"] for run in runs(result)] == [sent]
+    assert number(first_run(result), "page-faults") > 0 and result["id"]
+
+
+def test_command_starts_as_it_would_without_us(ctl):
+    def unusual():
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR1])
+
+    for command in (["grep", "^Sig[BI]", "/proc/self/status"], ["ls", "/proc/self/fd"], ["env"],
+                    ["cut", "-d", " ", "-f5,6", "/proc/self/stat"]):
+        for setup in (None, unusual):
+            alone = ctl.spawn(*command, preexec_fn=setup).communicate()[0]
+            assert ctl("run", *command, preexec_fn=setup).stdout == alone
+    assert ctl("run", "cat", input="text").stdout == "text"
+
+
+@pytest.mark.parametrize("flags", [[], ["-I", "1h"]])
+def test_command_outlives_the_daemon(ctl, daemon, flags):
+    client = ctl.popen("run", "--json", "-r2", *flags, "sh", "-c", WAITS + "; : >finished")
+    assert client.stderr.readline() == "ready\n"
+    daemon.kill()
+    result = json.loads(client.communicate("\n")[0])
+    assert client.returncode == 125 and (ctl.folder / "finished").exists()
+    [run] = runs(result)
+    assert run["exitCode"] == 0 and number(run, "maxrss") > 0 and number(run, "wall-clock") > 0
+    assert number(run, "page-faults") is None
+    assert "daemon" in run["metrics"]["page-faults"]["reason"]
+    assert any("daemon" in warning for warning in result["warnings"])
+
+
+@pytest.mark.parametrize("arguments, status, message", [
+    (["no-such-command"], 127, "command not found"),
+    (["./missing"], 127, "No such file"),
+    (["/etc/passwd"], 126, "Permission denied"),
+    (["/"], 126, "Permission denied"),
+    ([], 125, "no command"),
+    (["-m", "page-fualts", "touch", "ran"], 125, "page-faults"),
+    (["-f", "jsno", "touch", "ran"], 125, 'did you mean "json"'),
+    (["-o", "no/folder", "touch", "ran"], 125, "cannot write to no/folder"),
+    (["-I", "100", "touch", "ran"], 125, "100ms"),
+    (["-r", "0", "touch", "ran"], 125, "1 or more"),
+    (["-p", "4194305", "touch", "ran"], 125, "no process"),
+])
+def test_bad_input_runs_nothing(ctl, daemon, arguments, status, message):
+    idle = daemon.perf_descriptors()
+    assert message in ctl("run", *arguments, status=status).stderr
+    assert not (ctl.folder / "ran").exists() and ctl.json("list") == []
+    wait_for(lambda: daemon.perf_descriptors() == idle, "the counters to close")
+
+
+def test_topics_append_radar_lines_unless_the_command_fails(ctl):
+    flags = ["-t", "a", "-t", "b", "-m", "task-clock", "-m", "maxrss"]
+    assert ctl("run", *flags, "echo", "out").stdout == "out\n"
+    ctl("run", *flags, "sh", "-c", "exit 3", status=3)
+    ctl("run", *flags, "sh", "-c", "kill -9 $$", status=137)
+    ctl("run", *flags, "true")
+    lines = map(json.loads, (ctl.folder / "measurements.jsonl").read_text().splitlines())
+    assert [(line["metric"], line["unit"]) for line in lines] == 2 * [
+        ("a//task-clock", "s"), ("b//task-clock", "s"), ("a//maxrss", "B"), ("b//maxrss", "B")]
+
+
+@pytest.mark.skipif(not shutil.which("valgrind"), reason="needs valgrind")
+@pytest.mark.parametrize("metrics, passes", [("simulated-instructions", 1),
+                                             ("simulated-instructions,page-faults", 2)])
+def test_simulated_instructions_take_a_pass_of_their_own(ctl, metrics, passes):
+    run = first_run(ctl.json("run", "-m", metrics, "sh", "-c", "echo >>passes"))
+    assert list(run["metrics"]) == metrics.split(",")
+    assert number(run, "simulated-instructions") > 10000
+    assert passes == 1 or number(run, "page-faults") < 500
+    assert (ctl.folder / "passes").read_text() == "\n" * passes
+
+
+def test_long_series_keeps_the_client_out_of_maxrss(ctl):
+    result = ctl.json("run", "-r", 1000, "--no-save", "true")
+    sizes = [number(run, "maxrss") for run in runs(result)]
+    assert len(sizes) == 1000 and min(sizes[-100:]) < max(sizes[:100]) + (512 << 10)
