@@ -38,12 +38,14 @@ static int ask(const struct strv *words, struct buffer *answer, struct error *er
 	return r < 0 || status != 0 ? error_set(err, -EIO, "systemctl show failed") : 0;
 }
 
-int unit_cgroup(const char *unit, char **ret_cgroup, struct error *err)
+int unit_cgroup(const char *unit, const char *host, char **ret_cgroup, struct error *err)
 {
 	SCOPED(buffer) struct buffer answer = { 0 };
 	SCOPED(strv) struct strv words = { 0 };
 
 	strv_add(&words, "systemctl");
+	if (host)
+		strv_add_once(&words, "--host=%s", host);
 	strv_add(&words, "show");
 	strv_add(&words, "--property=ControlGroup");
 	strv_add(&words, "--value");

@@ -77,7 +77,7 @@ static int set_target(struct request *request, const struct invocation *call, st
 	if (options->pid)
 		return set_process(request, options, err);
 	if (options->unit)
-		return unit_cgroup(options->unit, &target->cgroup, err);
+		return unit_cgroup(options->unit, options->address.host, &target->cgroup, err);
 	target->cpus = xstrdup(options->all_cpus ? "all" : options->cpus);
 	target->cgroup = options->cgroup ? cgroup_path(options->cgroup) : NULL;
 	return 0;
