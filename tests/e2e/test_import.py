@@ -1,0 +1,210 @@
+"""Text files: perf stat -x and -j, hyperfine, radar, and our own."""
+
+import json
+
+import pytest
+
+from harness import first_run, number
+from perfdata import RECORDINGS, numbers, saved
+
+PER_CPU = (RECORDINGS / "perf6.1-C-interval-percpu.csv").read_text()
+INTERVAL = RECORDINGS / "interval.data"
+HYPERFINE = json.dumps({"results": [
+    {"command": "a 4", "mean": 2, "user": 0.5, "system": 0.25, "times": [1, 3.0],
+     "exit_codes": [0, 139], "memory_usage_byte": [10, 20], "parameters": {"n": "4"}},
+    {"command": "b", "stddev": None, "times": [0.5]}]}, indent=2)
+RADAR = ('{"metric": "build//wall-clock", "value": 1.5, "unit": "s"}\n'
+         '{"value": 7, "metric": "a/b//instructions"}\n')
+
+
+def read(client, text):
+    return client.json("import", saved(client, text))
+
+
+def warnings(result):
+    return " ".join(result["warnings"])
+
+
+# File: task-clock in ms, and the page faults.
+SAMPLE_TEXTS = {
+    "perf6.1-C.csv": (4.91, 825), "perf6.1-de.csv": (5.16, 824),
+    "perf6.1-C.jsonl": (4.946256, 825), "perf6.1-de.jsonl": (4.837082, 824),
+    "perf6.12-C.csv": (5.12, 825), "perf6.12-de.csv": (5.36, 825),
+    "perf6.12-C.jsonl": (5.052046, 825), "perf6.12-de.jsonl": (5.048859, 824),
+    "perf6.1-C-repeat.csv": (4.33, 568), "perf6.12-C-repeat.csv": (3.86, 568),
+    "perf6.1-C-interval-percpu.csv": (353.08, 7740),
+    "perf6.12-C-interval-percpu.csv": (367.55, 7960),
+    "perf6.1-C-interval-notcounted.jsonl": (1.134053, 59),
+    "perf6.12-C-interval-notcounted.jsonl": (1.249919, 58),
+}
+
+
+def test_sample_texts(offline, samples):
+    folder = samples / "stat-text"
+    assert {path.name for path in folder.glob("perf*")} == set(SAMPLE_TEXTS)
+    for name, (milliseconds, faults) in SAMPLE_TEXTS.items():
+        run = first_run(offline.json("import", folder / name))
+        event = "software/config=2,period=1000/" if "repeat" in name else "page-faults"
+        assert number(run, "task-clock") == pytest.approx(milliseconds / 1000), name
+        assert (number(run, event), run["metrics"][event]["status"]) == (faults, "counted"), name
+    assert numbers(first_run(offline.json("import", folder / "invented-hybrid-systemwide.csv"))) == {
+        "cycles": 12e6, "instructions": 20e6, "cpi": 0.6}
+    assert numbers(first_run(offline.json("import", folder / "invented-hybrid-pinned.csv"))) == {
+        "instructions:u": 7e8, "task-clock:u": 0.09}
+
+
+def test_other_samples(offline, samples):
+    assert number(first_run(offline.json("import", samples / "v8/traces/fib-1.json.gz")), "count")
+    table = samples / "retlat/graniterapids_retire_latency.json"
+    assert "toplev reads it" in offline("import", table, status=2).stderr
+
+
+@pytest.mark.parametrize("name, seconds", [("csv", 0.00516), ("jsonl", 0.004837082)])
+def test_decimal_commas(offline, name, seconds):
+    run = first_run(offline.json("import", RECORDINGS / f"perf6.1-de.{name}"))
+    assert (number(run, "task-clock"), number(run, "page-faults")) == (seconds, 824)
+    assert run["metrics"]["cpi"]["status"] == "unsupported"
+
+
+@pytest.mark.parametrize("separator", [";", "\t", "|", " ", "::", ", "])
+@pytest.mark.parametrize("mark", ".,")
+def test_separators(offline, separator, mark):
+    text = PER_CPU.translate({ord(","): separator, ord("."): mark})
+    assert read(offline, text)["variants"] == read(offline, PER_CPU)["variants"]
+
+
+@pytest.mark.parametrize("text", [PER_CPU, (RECORDINGS / "perf6.1-de.jsonl").read_text(), HYPERFINE,
+                                  RADAR], ids=["csv", "json", "hyperfine", "radar"])
+def test_as_editors_save_it(offline, text):
+    clean = read(offline, text)
+    for changed in (text.replace("\n", "\r\n"), "\ufeff" + text, text.rstrip("\n"),
+                    "\n" + text.replace("\n", "\n\n")):
+        result = read(offline, changed)
+        assert (result["variants"], result["warnings"]) == (clean["variants"], clean["warnings"])
+
+
+@pytest.mark.parametrize("line, place, name, value", [
+    ('a"b,c-d-21129,18.30,msec,task-clock,18295604,100.00,0.091,CPUs utilized',
+     {"thread": 21129, "name": 'a"b,c-d'}, "task-clock", 0.0183),
+    ('{"thread" : "a"b,c\\d-7", "counter-value" : "3.000000", "unit" : "", "event" : "cs", '
+     '"event-runtime" : 1, "pcnt-running" : 100.00}', {"thread": 7, "name": 'a"b,c\\d'}, "cs", 3),
+    ("S0-D0-C1,2,10,,cs,1962122,100,00,,", {"name": "S0-D0-C1"}, "cs", 10),
+    ("N0,2,100,29,msec,cpu-clock,4,31%,5,57,14,19,K/sec", {"name": "N0"}, "cpu-clock", 0.10029),
+    ("CPU3,5,,cs,/a.slice,887742,100.00,,", {"cpu": 3}, "cs:cgroup=/a.slice", 5),
+    ("CPU0,2.50,Joules,power/energy-pkg/,9,100.00,,", {"cpu": 0}, "power/energy-pkg/", 2.5),
+    ("CPU0,8,,cpu_core/cycles:u/,9,100.00,,", {"cpu": 0}, "cycles:u", 8),
+    ("CPU0,8,,cpu/cycles,period=9/,9,100.00,,", {"cpu": 0}, "cycles", 8),
+    ("CPU0,8,,cpu/cycles,cmask=1/,9,100.00,,", {"cpu": 0}, "cpu/cycles,cmask=1/", 8),
+])
+def test_awkward_lines(offline, line, place, name, value):
+    part, = first_run(read(offline, line + "\n"))["parts"]
+    assert numbers(part) == {name: value}
+    assert {key: field for key, field in part.items() if key != "metrics"} == place
+
+
+def test_hybrid_task_is_not_counted_twice(offline):
+    result = read(offline, "300,,cpu_core/cycles/,750,75.00,,\n200,,cpu_atom/cycles/,250,25.00,,\n")
+    assert number(first_run(result), "cycles") == 275 and "one task's" in warnings(result)
+
+
+def test_not_counted_is_zero_only_when_idle(offline):
+    run = first_run(read(offline, "0.100000000,<not counted>,,a,0,100.00,,\n"
+                                  "0.100000000,<not counted>,,b,0,100.00,,\n"
+                                  "0.200000000,6,,a,50,50.00,,\n"
+                                  "0.200000000,<not counted>,,b,0,0.00,,\n"
+                                  "summary,6,,a,50,50.00,,\n"))
+    seen = [[(holder["metrics"][name]["value"], holder["metrics"][name]["status"]) for name in "ab"]
+            for holder in (*run["intervals"], run)]
+    assert seen == [[(0, "counted"), (0, "counted")], [(6, "scaled"), (None, "notCounted")],
+                    [(6, "scaled"), (0, "partial")]]
+
+
+def test_appended_runs_and_foreign_lines(offline):
+    result = read(offline, "# started on Fri\n\nmake: done\n1,,cs,5,100.00,,\n2,,cs,5,100.00,,\n"
+                           "# started on Sat\n\n3,,cs,5,100.00,,\n")
+    assert [numbers(run) for run in result["variants"][0]["runs"]] == [
+        {"cs": 1, "cs#2": 2}, {"cs": 3}]
+    assert "passed over: 1, from line 3" in warnings(result)
+
+
+@pytest.mark.parametrize("value", ["1.234", "1,234", "", "-5", "1e5"])
+def test_a_doubtful_value_is_refused(offline, value):
+    path = saved(offline, f"1;;cs;5;100.00;;\n{value};;faults;5;100.00;;\n")
+    assert "line 2" in offline("import", path, status=2).stderr
+
+
+def test_truncated_text_gives_whole_intervals(offline):
+    whole = first_run(read(offline, PER_CPU))["intervals"]
+    second = PER_CPU.index("0.176")
+    for size in range(second + 3, PER_CPU.rindex("100.00") + 6, 13):
+        result = read(offline, PER_CPU[:size])
+        assert first_run(result)["intervals"] == whole[:1] and "truncated" in warnings(result)
+
+
+def test_hyperfine(offline):
+    a, b = read(offline, HYPERFINE)["variants"]
+    assert (a["name"], a["parameters"], a["ignoreFailure"]) == ("a 4", {"n": "4"}, True)
+    assert [(number(r, "wall-clock"), number(r, "maxrss"), r["exitCode"]) for r in a["runs"]] == [
+        (1, 10, 0), (3, 20, 139)]
+    user = a["summary"]["user-time"]
+    assert (user["mean"], user["stdev"]) == (0.5, None)
+    assert b["summary"]["wall-clock"]["mean"] == 0.5
+
+
+@pytest.mark.parametrize("marker", ["", "noise\n[12:00] radar::measurement="])
+def test_radar(offline, marker):
+    result = read(offline, "".join(marker + line for line in (RADAR * 2).splitlines(True)))
+    assert {v["name"]: numbers(v["runs"][0]) for v in result["variants"]} == {
+        "build": {"wall-clock": 3}, "a/b": {"instructions": 14}}
+    assert "added up" in warnings(result)
+
+
+@pytest.mark.parametrize("form", ["json", "jsonl"])
+def test_our_own_output_is_kept(offline, form):
+    original = {**offline.json("import", INTERVAL, "--tag", "k=v"), "origin": "daemon", "id": "x1"}
+    text = offline("import", saved(offline, json.dumps(original, sort_keys=True)), "-f", form).stdout
+    assert read(offline, text) == original
+
+
+def test_truncated_jsonl_is_added_up(offline):
+    lines = offline("import", INTERVAL, "-f", "jsonl").stdout.splitlines(True)
+    result = read(offline, "".join(lines[:2]) + lines[2][:30])
+    assert number(first_run(result), "cycles") == 98804296 + 100080488
+    assert number(first_run(result), "cpi") == 2 and "truncated" in warnings(result)
+
+
+def test_several_files_are_variants(offline):
+    paths = [saved(offline, HYPERFINE, name).name for name in ("old", "new")]
+    assert [v["name"] for v in offline.json("import", *paths)["variants"]] == [
+        "a 4", "b", "a 4 (new)", "b (new)"]
+
+
+def test_save(ctl):
+    result = ctl.json("import", INTERVAL, "--save", "--tag", "from=perf")
+    stored = ctl.json("show", "from=perf")
+    assert (stored["id"], stored["origin"]) == (result["id"], "imported")
+    assert stored["variants"] == result["variants"]
+
+
+@pytest.mark.parametrize("content, message", [
+    (b"", "is empty"),
+    (b"\x7fELF\2\1\1\0\0", "is a program"),
+    (b"\xfd7zXZ\0\0\0", "xz"),
+    (b"\x1f\x8b" + bytes(30), "damaged gzip"),
+    (b"\0\1\2\3" * 9, "binary data"),
+    (PER_CPU.encode("utf-16"), "UTF-16"),
+    ("name,value\na,1\n", "no line of it is a measurement"),
+    ("\n Performance counter stats for 'true':\n", "-x, or -j"),
+    ('{"name": "x"}', "import reads"),
+    ('{"schema": 2}', "newer release"),
+    ('{"results": [{"command": "a", "times": [null]}]}', "times"),
+    (RADAR + '{"metric": "a//b", "value": "1"}\n', "line 3"),
+], ids=lambda value: value if isinstance(value, str) and len(value) < 15 else "")
+def test_other_files_are_named(offline, content, message):
+    done = offline("import", saved(offline, content), status=2)
+    assert message in done.stderr and "input: " in done.stderr and not done.stdout
+
+
+def test_unreadable_paths(offline):
+    assert "No such file" in offline("import", "nothing", status=2).stderr
+    assert "Is a directory" in offline("import", ".", status=2).stderr
