@@ -210,12 +210,13 @@ def test_this_machines_perf(offline, flags):
     if not shutil.which("perf"):
         pytest.skip("needs perf")
     events = ["page-faults:u", "minor-faults:u", "task-clock:u"]
-    child = offline.spawn("perf", "stat", "record", "-e", ",".join(events), *flags, "--",
-                          "touchmb", 64)
+    child = offline.spawn("perf", "stat", "record", "-o", "perf.data", "-e", ",".join(events),
+                          *flags, "--", "touchmb", 64)
     complaint = child.communicate()[1]
     if child.returncode != 0:
         pytest.skip(f"perf cannot record here: {complaint}")
-    report = offline.spawn("perf", "stat", "report", env={"LC_ALL": "C"}).communicate()[1]
+    report = offline.spawn("perf", "stat", "report", "-i", "perf.data",
+                           env={"LC_ALL": "C"}).communicate()[1]
     run = first_run(offline.json("import", "perf.data"))
     for event in events:
         printed = re.findall(rf"([\d.]+|<not counted>) +(?:msec )?{event}", report)
