@@ -83,7 +83,9 @@ static int start_subject(struct collector *collector, struct subject *subject, s
 	spec.target.cpus = subject->kind == SUBJECT_CPUS ? xstrdup(subject->name) : NULL;
 	spec.target.cgroup = xstrdup(subject->cgroup);
 	choose_events(collector, subject, &spec);
-	int r = gauge_start(&subject->gauge, collector->connection, &spec, -1, err);
+	int r = gauge_check_cgroup(subject->cgroup, err);
+	if (r == 0)
+		r = gauge_start(&subject->gauge, collector->connection, &spec, -1, err);
 	if (r < 0)
 		return r;
 

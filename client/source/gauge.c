@@ -42,6 +42,14 @@ void gauge_clear(struct gauge *gauge)
 	*gauge = (struct gauge){ 0 };
 }
 
+int gauge_check_cgroup(const char *cgroup, struct error *err)
+{
+	if (!cgroup || cgroup[strspn(cgroup, "/.")])
+		return 0;
+	error_fill(err, ERROR_LOCAL, "", "the root cgroup also holds the time that CPUs are idle");
+	return error_advise(err, -EINVAL, "use -a for the whole machine");
+}
+
 const struct run *gauge_run(const struct result *read)
 {
 	return read ? session_run(read) : NULL;

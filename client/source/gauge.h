@@ -18,6 +18,9 @@ int gauge_stop(struct gauge *gauge, struct connection *connection, struct error 
 /* Forget the session; it ends with its connection. */
 void gauge_clear(struct gauge *gauge);
 
+/* Refuse a cgroup, which may be NULL, whose clock would not be the CPU time that it uses. */
+int gauge_check_cgroup(const char *cgroup, struct error *err);
+
 /* The totals of a read. NULL for NULL. */
 const struct run *gauge_run(const struct result *read);
 /*

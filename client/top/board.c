@@ -58,10 +58,23 @@ struct line *board_line(struct board *board, int id, uint64_t birth, const char 
 	return line;
 }
 
+/* Columns that are in doubt for the same reason share a note. */
 static void note_doubt(struct board *board, const char *title, const struct value *value)
 {
-	if (value->reason)
-		strv_add_once(&board->notes, "%s: %s", title, value->reason);
+	if (!value->reason)
+		return;
+	FOREACH(note, board->notes.items, board->notes.n) {
+		const char *colon = strstr(*note, ": ");
+
+		if (!colon || !streq(colon + 2, value->reason))
+			continue;
+		AUTO_FREE char *titles = xstrndup(*note, colon - *note);
+		AUTO_FREE char *joined = xasprintf("%s, %s%s", titles, title, colon);
+		if (!strstr(titles, title))
+			string_set(note, joined);
+		return;
+	}
+	strv_add_once(&board->notes, "%s: %s", title, value->reason);
 }
 
 static struct figure rate(struct board *board, const char *title, const struct value *growth,

@@ -35,6 +35,11 @@ struct processes {
 	bool has_begun;
 };
 
+static size_t share_of(size_t sessions)
+{
+	return MAX(1, sessions - (sessions + SPARE_DIVISOR - 1) / SPARE_DIVISOR);
+}
+
 struct processes *processes_new(struct connection *connection, const struct description *daemon,
 				const struct start_spec *spec)
 {
@@ -45,7 +50,7 @@ struct processes *processes_new(struct connection *connection, const struct desc
 	all->spec = *spec;
 	all->spec.target = (struct target_spec){ .pidfd = true };
 	all->limit = (size_t)MAX(1, MIN(limit, INT32_MAX));
-	all->budget = all->limit - all->limit / SPARE_DIVISOR;
+	all->budget = share_of(all->limit);
 	return all;
 }
 
@@ -209,9 +214,17 @@ static int start(struct processes *all, struct process *process, struct error *e
 
 	int r = gauge_start(&process->gauge, all->connection, &all->spec, pidfd, err);
 	all->n_counted += r == 0;
-	string_set(&process->refusal, r == 0 ? NULL : err->message);
 	if (r != -EREMOTEIO)
 		return r;
+	if (streq(err->subject, SESSIONS_KEY) && all->n_counted > 0) {
+		/* The user has sessions elsewhere, so our share is of what is left. */
+		all->budget = share_of(all->n_counted);
+		return 0;
+	}
+
+	/* The line already says which process it is. */
+	AUTO_FREE char *prefix = xasprintf("cannot count process %d: ", process->entry.pid);
+	string_set(&process->refusal, text_after(err->message, prefix) ?: err->message);
 	process->wait = RETRY_REFRESHES;
 	if (!all->has_begun && process->entry.pid == getpid() && err->kind != ERROR_QUOTA_EXCEEDED)
 		return r;

@@ -98,6 +98,10 @@ static int read_options(const struct invocation *call, struct top *top, struct e
 	if (call->shared.by.n > 0 && !has_target)
 		return usage_error(call, err, "--by needs a target");
 
+	r = gauge_check_cgroup(spec->target.cgroup, err);
+	if (r < 0)
+		return r;
+
 	spec->interval_ns = 0;
 	spec->by_thread = call->shared.pid && !spec->by_cpu;
 	spec->by_cpu = has_target && !spec->by_thread;

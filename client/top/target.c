@@ -46,10 +46,14 @@ static void show(const struct target_source *source, struct board *board)
 	FOREACH(part, now->parts.items, now->parts.n) {
 		const struct part *earlier = gauge_same_part(before, part, part - now->parts.items);
 		int id = source->spec->by_thread ? part->thread : part->cpu;
+		const struct value *clock = metrics_find(&part->metrics, "task-clock");
+		struct line *line = board_line(board, id, 0, part->name);
 
-		board_measure(board, board_line(board, id, 0, part->name), &part->metrics,
-			      run_seconds(now), earlier ? &earlier->metrics : NULL,
-			      run_seconds(before));
+		board_measure(board, line, &part->metrics, run_seconds(now),
+			      earlier ? &earlier->metrics : NULL, run_seconds(before));
+		/* That is how the daemon remarks on a thread that is billed for others. */
+		line->with_children = source->spec->by_thread && clock &&
+				      clock->status == STATUS_COUNTED && clock->reason;
 	}
 	FOREACH(warning, source->gauge.latest->warnings.items, source->gauge.latest->warnings.n)
 		strv_add_once(&board->notes, "%s", *warning);

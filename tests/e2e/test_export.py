@@ -122,7 +122,7 @@ def cgroups(ctl):
 
 
 def test_the_page_is_sound(daemon, ctl, cgroups):
-    odd = cgroups.make('a"b\\c} \udcff')
+    odd = cgroups.make('a"b\\c} é\033')
     with Exporter(ctl, "-a", "-G", odd, "-G", odd) as exporter:
         page = exporter.page()
         with pytest.raises(urllib.error.HTTPError, match="404"):
@@ -130,7 +130,7 @@ def test_the_page_is_sound(daemon, ctl, cgroups):
     samples = samples_of(page)
     assert len(samples) == len(re.findall(r"^perfmon", page, re.MULTILINE))
     assert samples["perfmon_daemon_up"] == 1 and samples["perfmon_daemon_sessions"] == 2
-    assert samples[f'perfmon_target_up{{cgroup="{cgroups.root}/' + r'a\"b\\c} \\xff"}'] == 1
+    assert samples[f'perfmon_target_up{{cgroup="{cgroups.root}/' + r'a\"b\\c} é\\x1b"}'] == 1
     for family in "events", "enabled_seconds", "running_seconds":
         assert f'perfmon_cpu_{family}_total{{cpu="0",event="context-switches"}}' in samples
     assert ('perfmon_cpu_events_total{cpu="0",event="cycles"}' in samples) == \
@@ -237,6 +237,10 @@ def test_prometheus_returns_the_cpu_use_of_a_known_load(ctl, cgroups):
 
 def test_an_outsider_is_refused_at_once(ctl):
     assert grp.getgrgid(1).gr_name in ctl("export", "--listen", "0", user=ALICE, status=2).stderr
+
+
+def test_the_root_cgroup_is_refused(ctl):
+    assert "use -a" in ctl("export", "--listen", "0", "-G", "/", status=2).stderr
 
 
 def test_a_port_that_is_taken(ctl):

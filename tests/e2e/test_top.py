@@ -39,7 +39,7 @@ def use(screen, pid):
     return rows(screen).get(pid, ("", -1))[1]
 
 
-def test_lists_own_processes_busiest_first(ctl, user):
+def test_lists_own_processes_busiest_first(daemon, ctl, user):
     idle = ctl.threads("idle", 1, user=user)
     busy = ctl.threads("busy", 1, user=user)
     with top(ctl, user) as terminal:
@@ -55,7 +55,8 @@ def test_lists_own_processes_busiest_first(ctl, user):
         terminal.keys("q")
         assert terminal.status() == 0
         terminal.assert_restored()
-    assert ctl.json("list", user=user) in ([], {"results": []})
+    with daemon.connect(user) as client:
+        assert client.call("ListResults")["results"] == []
 
 
 @pytest.mark.parametrize("spawn", ["threads busy 1 <&3 & wait", "(threads busy 1 <&3 &); read _"],
@@ -81,7 +82,18 @@ def test_says_what_is_not_counted_and_why(daemon, ctl, user):
         terminal.wait_for_text("MaxSessionsPerUser=4")
         busy = ctl.threads("busy", 1, user=user)
         terminal.wait(lambda s: use(s, busy.pid) > 0, "a busy newcomer to get a session")
-        ctl("run", "--", "true", user=user)
+        with daemon.connect(user) as client:
+            client.call("Start", target={"pid": busy.pid})
+
+
+def test_leaves_room_beside_other_sessions(daemon, ctl, user):
+    daemon.restart(MaxSessionsPerUser=12)
+    cats = [ctl.spawn("cat", user=user) for _ in range(8)]
+    with daemon.connect(user) as client:
+        for cat in cats:
+            client.call("Start", target={"pid": cat.pid})
+        with top(ctl, user) as terminal:
+            terminal.wait(lambda s: "only the 3 busiest" in s and len(rows(s)) == 3, "three lines")
 
 
 def test_a_refused_process_has_a_reason(ctl, user):
@@ -103,13 +115,13 @@ def test_root_sees_every_user(ctl, user):
         assert terminal.status() == 0
 
 
-@pytest.mark.parametrize("locale, wide", [("C.UTF-8", "日本"), ("C", "??")])
-def test_thread_names_stay_text(ctl, user, locale, wide):
+@pytest.mark.parametrize("locale, wide, bad", [("C.UTF-8", "日本", "\ufffd"), ("C", "??", "?")])
+def test_thread_names_stay_text(ctl, user, locale, wide, bad):
     target = ctl.threads("idle", 4, "\033[2J\033]0;x\a", b"\xff%s%n", "a\nb", "日本", user=user)
     with top(ctl, user, "-p", target.pid, env={"LC_ALL": locale}) as terminal:
         terminal.wait(lambda s: len(rows(s)) == 5, "five threads")
         assert {name for name, _ in rows(terminal.last).values()} == {
-            "threads", r"\x1b[2J\x1b]0;x\x07", r"\xff%s%n", r"a\x0ab", wide}
+            "threads", r"\x1b[2J\x1b]0;x\x07", f"{bad}%s%n", r"a\x0ab", wide}
         target.kill()
         terminal.wait_for_text("the target has ended")
 
@@ -164,6 +176,7 @@ def test_refusals_are_plain_messages(ctl, user, arguments, env, words):
 
 @pytest.mark.parametrize("arguments, words", [
     ([], "needs a terminal"), (["--sort", "size"], "none of"), (["-I", "1ms"], "100ms"),
+    (["-G", "/"], "use -a"),
     (["--by", "cpu"], "needs a target"), (["-a", "--by", "thread"], "needs a process")])
 def test_bad_usage(offline, arguments, words):
     assert words in offline("top", *arguments, status=2).stderr
