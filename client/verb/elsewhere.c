@@ -26,7 +26,13 @@ bool elsewhere_is_needed(const struct invocation *call)
 /* A command's files are all on its host. Any other verb's -o is on the user's own machine. */
 static bool writes_at_home(const struct invocation *call)
 {
-	return !runs_a_command(call) && call->shared.output && !streq(call->shared.output, "-");
+	const char *path = call->shared.output;
+	const struct format *format;
+	struct error ignored;
+
+	if (!path && format_find(call->shared.format, &format, &ignored) == 0)
+		path = format->default_file;
+	return !runs_a_command(call) && path && !streq(path, "-");
 }
 
 void elsewhere_arrive(struct invocation *call)

@@ -145,6 +145,37 @@ def test_ctrl_c_during_run_reaches_the_command(ctl, lab):
     assert "task-clock" in run.stderr.read()
 
 
+def test_run_gets_the_terminal(ctl, lab):
+    script = "test -t 0 && test -t 1 && echo on-a-terminal; exec sleep 600"
+    with Terminal(ctl, "perfmonctl", "-H", "lab", "run", "--", "sh", "-c", script) as terminal:
+        terminal.wait_for_text("on-a-terminal")
+        terminal.keys("C-c")
+        assert terminal.status() == 130
+        terminal.wait_for_text("task-clock")
+        terminal.assert_restored()
+
+
+def test_a_second_signal_hangs_up(ctl, lab):
+    script = "trap 'echo caught' INT; echo $$; while :; do sleep 0.05; done"
+    run = ctl.popen("-H", "lab", "run", "--", "sh", "-c", script)
+    command = pathlib.Path("/proc", run.stdout.readline().strip())
+    run.send_signal(signal.SIGINT)
+    assert run.stdout.readline() == "caught\n"
+    run.send_signal(signal.SIGINT)
+    assert run.wait(PATIENCE) == 130
+    wait_for(lambda: not command.exists(), "the command to end")
+
+
+def test_ctrl_c_during_watch_leaves_the_session(ctl, lab):
+    target = ctl.threads("idle", 1, user=ALICE)
+    name = ctl("-H", "lab", "start", "-p", target.pid, "-I", "50ms").stdout.strip()
+    watch = ctl.popen("-H", "lab", "watch", name, "-f", "jsonl", process_group=0)
+    assert "interval" in json.loads(watch.stdout.readline())
+    os.killpg(watch.pid, signal.SIGINT)
+    assert first_run(json.loads(watch.stdout.readlines()[-1])["result"])["end"] == "running"
+    assert watch.wait(PATIENCE) == 0
+
+
 def test_a_lost_client_leaves_no_command_behind(ctl, lab):
     run = ctl.popen("-H", "lab", "run", "--", "sh", "-c", "echo $$; exec sleep 600")
     command = pathlib.Path("/proc", run.stdout.readline().strip())
