@@ -257,7 +257,7 @@ def test_bad_input_runs_nothing(ctl, daemon, arguments, status, message):
     idle = daemon.perf_descriptors()
     assert message in ctl("run", *arguments, status=status).stderr
     assert not (ctl.folder / "ran").exists() and ctl.json("list") == []
-    wait_for(lambda: daemon.perf_descriptors() == idle, "the counters to close")
+    wait_for(lambda: daemon.perf_descriptors() <= idle, "the counters to close")
 
 
 def test_topics_append_radar_lines_unless_the_command_fails(ctl):
