@@ -18,29 +18,45 @@ static PRINTF_LIKE(1) struct label label_printf(const char *format, ...)
 	return label;
 }
 
+/* Enough to give a number of this size four digits. */
+static int decimals_for(double size)
+{
+	return size > 0 ? (int)fmax(0, fmin(9, 3 - floor(log10(size)))) : 0;
+}
+
 struct label text_of_number(double number, const char *unit, const struct scale *scale)
 {
 	if (!scale)
 		return units_number(number, unit);
-	if (scale->divisor == 1 && !streq(unit, "s"))
-		return units_number(number, unit);
 
 	double scaled = number / scale->divisor;
-	return label_printf("%.*f %s", scale->divisor == 1 && fabs(scaled) < 0.1 ? 6 : 3, scaled,
-			    scale->suffix);
+	return label_printf("%.*f %s", decimals_for(fabs(scaled)), scaled, scale->suffix);
+}
+
+struct label text_of_two(double first, const char *between, double second, const char *unit,
+			 const struct scale *scale)
+{
+	double larger = fmax(fabs(first), fabs(second));
+	struct scale common = scale ? *scale : units_choose(unit, larger);
+	int decimals = decimals_for(larger / common.divisor);
+
+	if (!unit[0] || larger / common.divisor >= 1e9)
+		return label_printf("%s %s %s", units_number(first, unit).text, between,
+				    units_number(second, unit).text);
+	return label_printf("%.*f %s %.*f %s", decimals, first / common.divisor, between, decimals,
+			    second / common.divisor, common.suffix);
 }
 
 struct label text_of_tally(const struct tally *tally, const struct scale *scale)
 {
-	if (tally->summary.n == 0)
+	const struct summary *summary = &tally->summary;
+
+	if (summary->n == 0)
 		return units_value(tally->present ? &(struct value){ .status = tally->status }
 						  : NULL);
-
-	struct label mean = text_of_number(tally->summary.mean, tally->unit, scale);
-	if (tally->summary.n == 1)
-		return mean;
-	return label_printf("%s ± %s", mean.text,
-			    text_of_number(tally->summary.stdev, tally->unit, scale).text);
+	if (summary->n == 1)
+		return text_of_number(summary->mean, tally->unit, scale);
+	return text_of_two(summary->mean, "±", summary->stdev, tally->unit, scale);
 }
 
 struct label text_of_amount(const struct change *change, double amount)

@@ -7,7 +7,10 @@
 
 /* A number in a fixed multiple of its unit, or with `scale` NULL in the one that suits it. */
 struct label text_of_number(double number, const char *unit, const struct scale *scale);
-/* "12.30 ms ± 0.45 ms", a lone number for one run, or why there is none. */
+/* Two numbers with one unit and the same decimals: "9.80 … 12.45 ms". */
+struct label text_of_two(double first, const char *between, double second, const char *unit,
+			 const struct scale *scale);
+/* "12.30 ± 0.45 ms", a lone number for one run, or why there is none. */
 struct label text_of_tally(const struct tally *tally, const struct scale *scale);
 /* A signed amount in the metric's unit: "+1.2 ms". */
 struct label text_of_amount(const struct change *change, double amount);

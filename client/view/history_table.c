@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "client/view/change_text.h"
+#include "client/view/notes.h"
 #include "client/view/sheet.h"
 #include "common/wire/json_writer.h"
 
@@ -11,11 +12,9 @@
 
 static void add_tags(struct grid *grid, const struct dict *tags)
 {
-	SCOPED(buffer) struct buffer text = { 0 };
+	AUTO_FREE char *text = notes_tags(tags);
 
-	FOREACH(tag, tags->items, tags->n)
-		buffer_printf(&text, "%s%s=%s", text.size > 0 ? " " : "", tag->key, tag->value);
-	grid_add(grid, STYLE_DIM, "%s", text.data ?: "");
+	grid_add(grid, STYLE_DIM, "%s", text);
 }
 
 /* It starts at 0, so that its length is honest about the size of a change. */

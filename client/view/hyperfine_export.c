@@ -29,24 +29,29 @@ static void timings_clear(struct timings *timings)
 	free(timings->items);
 }
 
+/* A result that came from hyperfine has its mean CPU times on the first run alone. */
 static double mean_of(const struct variant *variant, const char *metric)
 {
-	SCOPED(tally) struct tally tally = tally_of(variant, metric);
+	SCOPED(series) struct series series = series_collect(variant, metric);
 
-	return tally_is_sound(&tally) ? tally.summary.mean : NAN;
+	if (series.n == 0 || series.worst->status > STATUS_SCALED)
+		return NAN;
+	return summary_of(series.numbers, series.n).mean;
 }
 
 static int collect(const struct result *result, struct timings *into, struct error *err)
 {
 	FOREACH(variant, result->variants, result->n_variants) {
-		if (isnan(mean_of(variant, "wall-clock"))) {
+		SCOPED(tally) struct tally wall = tally_of(variant, "wall-clock");
+
+		if (!tally_is_sound(&wall)) {
 			log_warning("left out of hyperfine's format: \"%s\" has no wall-clock time",
 				    variant->name);
 			continue;
 		}
 		*PUSH(into->items, into->n) = (struct timing){
 			.variant = variant,
-			.wall = tally_of(variant, "wall-clock"),
+			.wall = tally_copy(&wall),
 			.user = mean_of(variant, "user-time"),
 			.system = mean_of(variant, "system-time"),
 		};

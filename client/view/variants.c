@@ -1,6 +1,7 @@
 #include "client/view/variants.h"
 
 #include "client/view/change_text.h"
+#include "client/view/notes.h"
 #include "client/view/sheet.h"
 #include "common/base/alloc.h"
 #include "common/base/buffer.h"
@@ -13,8 +14,7 @@ struct page {
 	struct sheet sheet;
 	const struct result *result;
 	const struct scale *time_scale;
-	bool numbered;     /* rows say #1 and #2, since the names are long or alike */
-	struct dict notes; /* from a remark to the metrics that it is about */
+	bool numbered; /* rows say #1 and #2, since the names are long or alike */
 };
 
 static bool needs_numbers(const struct result *result)
@@ -77,25 +77,21 @@ static void print_legend(struct page *page)
 	}
 }
 
-/* Metrics that share a remark share its line. */
-static void add_note(struct page *page, const char *metric, const struct tally *tally)
+static void add_notes(const struct variant *variant, const struct strv *metrics, struct strv *into)
 {
-	if (!tally->present || (tally->status == STATUS_COUNTED && !tally->reason))
-		return;
+	SCOPED(metrics) struct metrics worst = { 0 };
 
-	AUTO_FREE char *remark = xasprintf(
-		"%s%s%s",
-		tally->status == STATUS_COUNTED       ? ""
-		: tally->status == STATUS_NOT_COUNTED ? "not counted"
-						      : status_names[tally->status],
-		tally->status != STATUS_COUNTED && tally->reason ? ": " : "", tally->reason ?: "");
-	const char *others = dict_get(&page->notes, remark);
-	const char *last = others ? strrchr(others, ' ') : NULL;
-	if (others && streq(last ? last + 1 : others, metric))
-		return;
+	FOREACH(metric, metrics->items, metrics->n) {
+		SCOPED(tally) struct tally tally = tally_of(variant, *metric);
 
-	AUTO_FREE char *metrics = xasprintf("%s%s%s", others ?: "", others ? ", " : "", metric);
-	dict_set(&page->notes, remark, metrics);
+		if (tally.present) {
+			struct value *value = metrics_add(&worst, *metric, tally.unit, 0);
+
+			value->status = tally.status;
+			value->reason = STEAL(tally.reason);
+		}
+	}
+	notes_on_values(&worst, into);
 }
 
 static void add_tally(struct grid *grid, const struct page *page, const struct tally *tally)
@@ -110,9 +106,8 @@ static void add_tally(struct grid *grid, const struct page *page, const struct t
 		return;
 	}
 	grid_add(grid, STYLE_PLAIN, "%s", text_of_number(summary->median, tally->unit, scale).text);
-	grid_add(grid, STYLE_PLAIN, "%s … %s",
-		 text_of_number(summary->min, tally->unit, scale).text,
-		 text_of_number(summary->max, tally->unit, scale).text);
+	grid_add(grid, STYLE_PLAIN, "%s",
+		 text_of_two(summary->min, "…", summary->max, tally->unit, scale).text);
 	grid_add(grid, tally->outliers ? STYLE_DOUBTFUL : STYLE_DIM, "%zu", tally->outliers);
 }
 
@@ -124,7 +119,6 @@ static void print_lone_variant(struct page *page, const struct strv *metrics)
 	FOREACH(metric, metrics->items, metrics->n) {
 		SCOPED(tally) struct tally tally = tally_of(page->result->variants, *metric);
 
-		add_note(page, *metric, &tally);
 		if (tally.summary.n == 0)
 			continue;
 		grid_add_row(&grid);
@@ -147,7 +141,6 @@ static bool add_metric(struct grid *grid, struct page *page, const char *metric)
 
 		*change = change_of(metric, tally_of(result->variants, metric),
 				    tally_of(variant, metric));
-		add_note(page, metric, &change->new);
 		known |= change->new.summary.n > 0;
 	}
 	if (!known)
@@ -191,6 +184,7 @@ void variants_print(const struct view *view, const struct result *result, bool m
 		    const struct scale *time_scale)
 {
 	SCOPED(strv) struct strv metrics = { 0 };
+	SCOPED(strv) struct strv notes = { 0 };
 	struct page page = { .sheet = { .view = view, .markdown = markdown },
 			     .result = result,
 			     .time_scale = time_scale,
@@ -204,9 +198,10 @@ void variants_print(const struct view *view, const struct result *result, bool m
 	else
 		print_metrics(&page, &metrics);
 
-	FOREACH(note, page.notes.items, page.notes.n)
-		sheet_note(&page.sheet, STYLE_DIM, "%s: %s", note->value, note->key);
+	FOREACH(variant, result->variants, result->n_variants)
+		add_notes(variant, &metrics, &notes);
+	FOREACH(note, notes.items, notes.n)
+		sheet_note(&page.sheet, STYLE_DIM, "%s", *note);
 	if (result->user_only)
-		sheet_note(&page.sheet, STYLE_DOUBTFUL, "user-only: kernel mode is not counted");
-	dict_clear(&page.notes);
+		sheet_note(&page.sheet, STYLE_DOUBTFUL, NOTE_USER_ONLY);
 }

@@ -134,7 +134,7 @@ def test_input_output_pin_and_aslr(ctl, folder):
 def test_the_table_and_the_gate(ctl):
     flags = ("bench", "-N", "-r", "5", "-u", "second", "--fail-above", "page-faults=20%")
     table = ctl(*flags, "touchmb 1", "touchmb 4", status=1).stdout
-    assert re.search(r"^page-faults +mean ± stdev +median +min … max +outliers +change", table, re.M)
+    assert re.search(r"page-faults +mean ± stdev +median +min … max +outliers +change", table)
     assert "higher" in table and "failed: page-faults" in table and " ms" not in table
     ctl(*flags, "touchmb 1", "touchmb 1")
 
@@ -168,16 +168,23 @@ def shape(item):
     return [shape(each) for each in item] if isinstance(item, list) else type(item)
 
 
+def slow(command):
+    """hyperfine fails if the time that it subtracts for the shell leaves nothing."""
+    return f"sleep 0.05; {command}"
+
+
 @needs_hyperfine
 @pytest.mark.parametrize("line", [
-    ["-r", "1", log("a")],
-    ["-w1", "--runs=2", "-s", log("s{a}"), "-p", log("p"), "-c", log("c"), "-L", "a", "1,2", ":"],
-    ["-M", "2", "-L", "a", r"1\,2,,3", "-L", "b", "x,{a}", ": {a}{b}", "true {b}{a}"],
-    ["-m", "2", "-M", "2", "-P", "n", "1", "3", "-n", "n{n}", log("{n}")],
-    ["-r", "2", "-P", "n", "0.1", "0.3", "-D", "0.10", "-u", "second", ": {n}"],
-    ["-r", "2", "-n", "first", "-p", log("p1"), "-p", log("p2"), log("a"), log("b")],
+    ["-r", "1", slow(log("a"))],
+    ["-w1", "--runs=2", "-s", log("s{a}"), "-p", log("p"), "-c", log("c"), "-L", "a", "1,2",
+     slow(":")],
+    ["-N", "-M", "2", "-L", "a", r"1\,2,,3", "-L", "b", "x,{a}", "echo {a}{b}", "true {b}{a}"],
+    ["-m", "2", "-M", "2", "-P", "n", "1", "3", "-n", "n{n}", slow(log("{n}"))],
+    ["-N", "-r", "2", "-P", "n", "0.1", "0.3", "-D", "0.10", "-u", "second", "true {n}"],
+    ["-r", "2", "-n", "first", "-p", log("p1"), "-p", log("p2"), slow(log("a")), slow(log("b"))],
     ["-r", "2", "-N", "--output=null", r"""sh -c 'echo "$@" >>log' - a\ b "c\"d" $e #f"""],
-    ["-r", "2", "-S", "bash --norc", "-i", "--style", "basic", log("${BASH:+bash}"), "exit 4"],
+    ["-r", "2", "-S", "bash --norc", "-i", "--style", "basic", slow(log("${BASH:+bash}")),
+     slow("exit 4")],
 ])
 def test_hyperfines_command_lines_do_the_same(ctl, folder, line):
     def outcome(run):

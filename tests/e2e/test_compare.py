@@ -163,6 +163,9 @@ def test_hyperfines_files(offline, folder):
     done = offline("compare", "--json", "h.json", single(folder, [1000] * 3), *GATE, status=1)
     assert only_change(json.loads(done.stdout))["base"]["mean"] == pytest.approx(mean)
     assert "CPU model is unknown" in done.stderr
+    again = json.loads(offline("show", "-f", "hyperfine", "h.json").stdout)["results"][0]
+    original = json.loads((folder / "h.json").read_text())["results"][0]
+    assert all(again[key] == pytest.approx(original[key]) for key in again)
 
 
 def test_history_marks_steps_and_does_not_cross_machines(offline, folder):

@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include "client/source/interrupt.h"
+#include "client/source/repeat.h"
 #include "client/source/simulate.h"
 #include "common/base/alloc.h"
 #include "common/base/clock.h"
@@ -105,8 +106,7 @@ bool trial_only_simulates(const struct trial *trial)
 {
 	const struct start_spec *spec = trial->measure.spec;
 
-	return spec->metrics.n == 1 && spec->optional_metrics.n == 0 &&
-	       streq(spec->metrics.items[0], SIMULATED_METRIC);
+	return spec->optional_metrics.n == 0 && !repeat_needs_counters(spec);
 }
 
 static int simulate(struct trial *trial, const struct contender *contender,
@@ -140,12 +140,9 @@ static int add_simulated_run(struct trial *trial, const struct contender *conten
 	if (r < 0)
 		return r;
 
-	struct run *run = variant_add_run(variant, outcome->timed_out    ? END_TIMED_OUT
-						   : outcome->signal > 0 ? END_SIGNALED
-									 : END_EXITED);
+	struct run *run = variant_add_run(variant, END_EXITED);
+	measure_set_end(run, outcome);
 	run->started_at = STEAL(started_at);
-	run->exit_code = outcome->exit_code;
-	run->signal = outcome->signal;
 	run->metrics = metrics;
 	return 0;
 }
