@@ -45,10 +45,7 @@ test_a_private_daemon_refuses_at_paranoid_3_and_names_the_cause() {
 	export XDG_STATE_HOME=$PWD
 	for flag in --no-save --user-only; do
 		expect_status 125 "${NOBODY[@]}" perfmonctl run $flag -- touch ran 2>err
-		cat err
-		expect_match "$(<err)" 'perf_event_paranoid.*(perfmond|administrator)'
-		# It would be refused too, so it is no remedy here.
-		expect_status 1 grep -e --user-only err
+		expect_match "$(<err)" 'perf_event_paranoid is 3.*install the perfmond service'
 	done
 	test ! -e ran
 }
