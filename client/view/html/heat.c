@@ -242,7 +242,7 @@ static void print_map(FILE *out, const struct roster *roster, const struct slici
 		extent_add(&extent, slice_number(cell));
 		used |= 1U << slice_status(cell);
 	}
-	figure_begin(out, gauge->name, gauge->meaning);
+	gauge_begin_figure(out, gauge, slicing->each > 1 || roster->n > roster->n_rows);
 	draw_map(out, &(struct map){ roster, slicing, cells, axis_around(extent, gauge->unit) },
 		 used);
 	figure_end(out, used & KEY_UNKNOWN ? (used ^ KEY_UNKNOWN) | KEY_STRUCK : used);

@@ -1,5 +1,8 @@
 #include "client/view/html/slice.h"
 
+#include <ctype.h>
+
+#include "client/view/html/plot.h"
 #include "common/base/alloc.h"
 #include "common/base/clock.h"
 #include "common/base/text.h"
@@ -11,8 +14,8 @@ static void describe_ratio(struct gauge *gauge, const struct metric *metric,
 			   const struct metrics *beside)
 {
 	TEXT_COPY(gauge->meaning, metric->description);
-	gauge->meaning[0] = metric->description[1] >= 'a' ? (char)(gauge->meaning[0] | 0x20)
-							  : gauge->meaning[0];
+	if (islower(gauge->meaning[1]))
+		gauge->meaning[0] = (char)tolower(gauge->meaning[0]);
 	if (!metric->below)
 		return;
 	/* cpi:u divides by instructions:u. */
@@ -79,6 +82,15 @@ void gauges_clear(struct gauges *gauges)
 {
 	free(gauges->items);
 	*gauges = (struct gauges){ 0 };
+}
+
+void gauge_begin_figure(FILE *out, const struct gauge *gauge, bool merged)
+{
+	bool by_time = merged && !gauge->is_rate && !gauge->below[0];
+	AUTO_FREE char *remark =
+		xasprintf("%s%s", gauge->meaning, by_time ? ", averaged over time" : "");
+
+	figure_begin(out, gauge->name, remark);
 }
 
 void slice_add(struct slice *slice, const struct gauge *gauge, const struct interval *interval,

@@ -21,6 +21,8 @@ struct gauges {
 /* One for each metric of the intervals, or of their parts, that is ever known. Ratios are first. */
 struct gauges gauges_of(const struct run *run, bool of_parts);
 void gauges_clear(struct gauges *gauges);
+/* figure_begin, with the unit, and if values are `merged` by time alone, a word on that. */
+void gauge_begin_figure(FILE *out, const struct gauge *gauge, bool merged);
 
 /* One gauge over some intervals. Zeroed, it is empty. */
 struct slice {

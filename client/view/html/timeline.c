@@ -108,10 +108,7 @@ static void print_gauge(FILE *out, const struct slicing *slicing, const struct g
 		used |= 1U << slice_status(slice);
 	}
 
-	bool by_time = slicing->each > 1 && !gauge->is_rate && !gauge->below[0];
-	AUTO_FREE char *remark =
-		xasprintf("%s%s", gauge->meaning, by_time ? ", averaged over time" : "");
-	figure_begin(out, gauge->name, remark);
+	gauge_begin_figure(out, gauge, slicing->each > 1);
 	draw_timeline(out, &(struct timeline){ slicing, slices, axis_around(extent, gauge->unit) },
 		      used);
 	figure_end(out, used);
