@@ -252,3 +252,17 @@ def test_names_stay_text(offline):
     trace = write(offline, "t.json", [event(**{"=1+1": [1, 1], "\x1b[2J": [1, 2]})])
     assert [row[0] for row in rows(offline, trace)[1:3]] == ["'=1+1", "\\x1b[2J"]
     assert "\x1b" not in offline("callstats", trace).stdout
+
+
+def test_show_and_import_take_traces_and_tables(offline):
+    assert sums(offline.json("import", TRACES[0])) == sums(offline.json("callstats", TRACES[0]))
+    assert sums(offline.json("import", TABLE))["JS_Execution"] == [184, 46770]
+    offline("callstats", "--json", "-o", "saved.json", *TRACES)
+    for form in ("table", "csv", "markdown"):
+        report = offline("callstats", "--group", "--stdev", "-f", form, *TRACES).stdout
+        assert report in offline("show", "-f", form, "saved.json").stdout
+
+
+def test_a_saved_result_can_be_found_by_its_tag(ctl):
+    saved = ctl.json("callstats", "--save", "--tag", "v8=old", *TRACES)
+    assert ctl.json("show", "v8=old")["variants"] == saved["variants"]

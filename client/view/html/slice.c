@@ -98,7 +98,7 @@ void slice_add(struct slice *slice, const struct gauge *gauge, const struct inte
 {
 	const struct value *value = metrics_find(metrics, gauge->name);
 	const struct value *below = gauge->below[0] ? metrics_find(metrics, gauge->below) : NULL;
-	double seconds = ns_to_s(interval->end_ns) - ns_to_s(interval->start_ns);
+	double seconds = ns_to_s(MAX(interval->end_ns, interval->start_ns) - interval->start_ns);
 	double weight = !gauge->below[0] ? seconds : value_is_known(below) ? below->number : 0;
 
 	/* An idle interval has no ratio, and takes nothing from that of its neighbours. */
