@@ -52,10 +52,15 @@ static void add_count(struct sheet *sheet, enum style style, double count)
 
 static void add_decimal(struct sheet *sheet, enum style style, double number)
 {
+	double hundredths = round(100 * number);
+
 	if (sheet->medium == MEDIUM_CSV)
 		add_exact(sheet, number);
-	else
+	else if (number < 1000 || number > 1e13)
 		grid_add(&sheet->grid, style, "%.2f", number);
+	else
+		grid_add(&sheet->grid, style, "%s.%02.0f",
+			 units_plain(floor(hundredths / 100)).text, fmod(hundredths, 100));
 }
 
 static void add_numbers(struct sheet *sheet, enum style style, const struct row *row)

@@ -119,6 +119,10 @@ def test_the_table_for_people(offline):
     assert lines[2].split()[1:] == "184 47.46 184 45.31 184 45.69 184.00 0.00 46.15 1.14".split()
 
 
+def test_means_have_separators_like_counts(offline):
+    assert "151,126.67" in offline("callstats", *TRACES).stdout.splitlines()[-1]
+
+
 def test_filtered_totals_say_so(offline):
     result = offline.json("callstats", "--group", "--filter", "Group-JavaScript", TRACES[0])
     assert first_run(result)["metrics"]["duration"] == {

@@ -8,6 +8,7 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
+#include "client/source/callstats/trace.h"
 #include "common/base/alloc.h"
 #include "common/base/buffer.h"
 #include "common/base/cleanup.h"
@@ -73,8 +74,7 @@ static void build_command(const struct runner_options *options, const char *chec
 	add_option(command, "--js-flags", options->js_flags);
 	/* Only V8's own benchmarks ask for the stats by themselves. */
 	if (!text_after(benchmark, "v8."))
-		add_option(command, "--extra-chrome-categories",
-			   "v8,disabled-by-default-v8.runtime_stats");
+		add_option(command, "--extra-chrome-categories", "v8," TRACE_CATEGORY);
 }
 
 /* As in "[ RUN      ]" and "[       OK ]". */

@@ -160,8 +160,9 @@ static int explain_no_stats(const struct trace *trace, struct error *err)
 		   "this V8 was built without them, as in Node 16, Node 20 and Debian's Chromium",
 		   trace->n_events);
 	return error_advise(err, -ENODATA,
-			    TRACE_HOW_TO_RECORD ", using Node 14 or a Chromium built with "
-						"v8_enable_runtime_call_stats=true");
+			    "trace the category " TRACE_CATEGORY
+			    " with Node 14, or with a Chromium "
+			    "built with v8_enable_runtime_call_stats=true");
 }
 
 static void note_gaps(const struct trace *trace, bool is_bare)

@@ -29,6 +29,7 @@ static struct gauge gauge_of(const struct value *value, const struct metrics *be
 {
 	struct gauge gauge = { .name = value->name, .is_rate = !metric_is_derived(value->name) };
 
+	gauge.remark = value->status == STATUS_COUNTED ? value->reason : NULL;
 	if (!gauge.is_rate) {
 		describe_ratio(&gauge, metric_find(value->name), beside);
 	} else if (streq(value->unit, "s")) {
@@ -88,7 +89,8 @@ void gauge_begin_figure(FILE *out, const struct gauge *gauge, bool merged)
 {
 	bool by_time = merged && !gauge->is_rate && !gauge->below[0];
 	AUTO_FREE char *remark =
-		xasprintf("%s%s", gauge->meaning, by_time ? ", averaged over time" : "");
+		xasprintf("%s%s%s%s", gauge->meaning, by_time ? ", averaged over time" : "",
+			  gauge->remark ? "; " : "", gauge->remark ?: "");
 
 	figure_begin(out, gauge->name, remark);
 }

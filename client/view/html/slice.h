@@ -4,10 +4,11 @@
 #include "client/view/html/axis.h"
 #include "common/model/result.h"
 
-/* How a metric is drawn over time. It borrows the name. */
+/* How a metric is drawn over time. It borrows from the run. */
 struct gauge {
 	const char *name;
-	bool is_rate;     /* an amount, to be divided by time; else a quotient already */
+	const char *remark; /* on what it includes; may be NULL */
+	bool is_rate;       /* an amount, to be divided by time; else a quotient already */
 	char below[128];  /* the metric that a ratio divides by; empty if it is weighted by time */
 	char unit[16];    /* for the axis */
 	char meaning[64]; /* such as "per second" */

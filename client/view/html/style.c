@@ -28,7 +28,7 @@ const char html_style_sheet[] =
 	/* A shadow at the right edge while there is more to see; the first layer hides it at the
 	   end. */
 	"background:linear-gradient(var(--paper),var(--paper)) right/16px 100% no-repeat local,\n"
-	"linear-gradient(to left,#8888,#8880) right/16px 100% no-repeat scroll}\n"
+	"linear-gradient(to left,#8888,#8880) right/16px 96% no-repeat scroll}\n"
 	"table{border-collapse:collapse;font-size:14px}\n"
 	"th,td{padding:3px 18px 3px 0;text-align:left;vertical-align:top;white-space:nowrap;\n"
 	"border-bottom:1px solid var(--rule)}\n"
