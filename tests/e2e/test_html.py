@@ -110,7 +110,7 @@ def test_totals_say_how_far_they_can_be_trusted(offline):
         "page-faults": value(7, "partial", reason="setuid"), "cpi": value(None, reason="why")})
     assert cells(page, "task-clock")[1:] == ["12.50 ms", ""]
     assert cells(page, "cycles")[1:] == ["2,000", "scaled, 25% of the time"]
-    assert cells(page, "page-faults")[1:] == ["7", "partial: setuid"]
+    assert cells(page, "page-faults")[1:] == ["7", "partial; setuid"]
     assert cells(page, "cpi")[1:] == ["not counted", "why"]
     assert "exited with status 3" in words(page)
 

@@ -12,7 +12,7 @@
 static void add_note(struct grid *grid, enum style style, const char *status, const char *reason)
 {
 	grid_add(grid, style == STYLE_PLAIN ? STYLE_DIM : style, "%s%s%s", status,
-		 status[0] && reason ? ": " : "", reason ?: "");
+		 status[0] && reason ? "; " : "", reason ?: "");
 }
 
 static void print_totals(FILE *out, const struct run *run)

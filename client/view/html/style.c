@@ -65,5 +65,5 @@ const char html_style_sheet[] =
 	".ramp{max-width:260px;margin:4px 28px 0 auto}\n"
 	"@media(max-width:640px){.lane{grid-template-columns:minmax(30%,1fr) auto;gap:0 8px}\n"
 	".lane .track{grid-area:2/1/3/3;margin:0 16px 4px}.lane .number{text-align:right}\n"
-	"td:first-child{white-space:normal;overflow-wrap:anywhere;min-width:8em}\n"
+	"td:first-child{white-space:normal;overflow-wrap:anywhere;min-width:9.5em}\n"
 	"h1{font-size:20px}h2{font-size:17px}table{font-size:13px}th,td{padding-right:10px}}\n";
