@@ -261,3 +261,17 @@ def test_odd_numbers_and_empty_intervals_leave_the_page_whole(offline, number):
     page = show(offline, {"name": "a", "runs": runs}, {"name": "b", "runs": runs[:1]},
                 {"name": "none", "runs": []})
     assert len(figures(page, "x")) >= 3
+
+
+def test_real_commands_with_hostile_names(ctl):
+    bench = ["bench", "-N", "-r", "2", "-n", "<script>", "-n", "=1+1", "true", "true"]
+    page = parse(ctl(*bench, "-f", "html").stdout)
+    assert list(lanes(figures(page, "wall-clock")[0])) == ["<script>", "=1+1"]
+    sheet = ctl(*bench, "-f", "csv").stdout
+    assert "'=1+1" in sheet and not re.search(r'(^|,)"?=', sheet, re.M)
+
+
+def test_a_real_run_has_its_rates_and_a_heat_map(ctl):
+    page = parse(ctl("run", "-I", "10ms", "--by", "cpu", "-f", "html", "--", "touchmb", "8").stdout)
+    over_time, by_cpu = figures(page, "page-faults")
+    assert max(rate for _, rate in steps(over_time, "data")) > 0 and max(heat(by_cpu).values()) > 0
