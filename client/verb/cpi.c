@@ -43,7 +43,7 @@ static int cpi_live(struct invocation *call, struct error *err)
 	strv_add(&spec->metrics, "instructions");
 	strv_add(&spec->metrics, "cpi");
 	r = watch_target(connection, spec, request.pidfd, &sink, &result, err);
-	return r < 0 ? r : deliver_print(result, output, err);
+	return r < 0 ? r : deliver_session(result, output, err);
 }
 
 static int cpi_run(struct invocation *call, struct error *err)
