@@ -117,10 +117,17 @@ def test_not_counted_is_zero_only_when_idle(offline):
             for holder in (*run["intervals"], run)]
     assert seen == [[(0, "counted"), (0, "counted")], [(6, "scaled"), (None, "notCounted")],
                     [(6, "scaled"), (0, "partial")]]
+    assert number(first_run(read(offline, "<not counted>,,a,0,100.00,,\n")), "a") is None
+
+
+@pytest.mark.parametrize("form", ["perf-csv", "perf-json"])
+def test_what_we_print_as_perf_reads_back(offline, form):
+    run = first_run(read(offline, offline("import", INTERVAL, "-f", form).stdout))
+    assert number(run, "cycles") == number(first_run(offline.json("import", INTERVAL)), "cycles")
 
 
 def test_appended_runs_and_foreign_lines(offline):
-    result = read(offline, "# started on Fri\n\nmake: done\n1,,cs,5,100.00,,\n2,,cs,5,100.00,,\n"
+    result = read(offline, "# started on Fri\n\na, b, c, d, e\n1,,cs,5,100.00,,\n2,,cs,5,100.00,,\n"
                            "# started on Sat\n\n3,,cs,5,100.00,,\n")
     assert [numbers(run) for run in result["variants"][0]["runs"]] == [
         {"cs": 1, "cs#2": 2}, {"cs": 3}]
@@ -131,6 +138,8 @@ def test_appended_runs_and_foreign_lines(offline):
 def test_a_doubtful_value_is_refused(offline, value):
     path = saved(offline, f"1;;cs;5;100.00;;\n{value};;faults;5;100.00;;\n")
     assert "line 2" in offline("import", path, status=2).stderr
+    path = saved(offline, f"{value};;faults;5;100.00;;\n1;;cs;5;100.00;;\n")
+    assert "line 1" in offline("import", path, status=2).stderr
 
 
 def test_truncated_text_gives_whole_intervals(offline):
@@ -193,13 +202,15 @@ def test_save(ctl):
     (b"\x1f\x8b" + bytes(30), "damaged gzip"),
     (b"\0\1\2\3" * 9, "binary data"),
     (PER_CPU.encode("utf-16"), "UTF-16"),
+    (PER_CPU.replace("\n", "\r"), "CR alone"),
+    (PER_CPU.replace("100.00", "100"), "spreadsheet"),
     ("name,value\na,1\n", "no line of it is a measurement"),
     ("\n Performance counter stats for 'true':\n", "-x, or -j"),
     ('{"name": "x"}', "import reads"),
     ('{"schema": 2}', "newer release"),
     ('{"results": [{"command": "a", "times": [null]}]}', "times"),
     (RADAR + '{"metric": "a//b", "value": "1"}\n', "line 3"),
-], ids=lambda value: value if isinstance(value, str) and len(value) < 15 else "")
+], ids=lambda value: ascii(value)[1:16])
 def test_other_files_are_named(offline, content, message):
     done = offline("import", saved(offline, content), status=2)
     assert message in done.stderr and "input: " in done.stderr and not done.stdout

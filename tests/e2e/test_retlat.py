@@ -2,11 +2,12 @@
 
 import csv
 import json
+import socket
 
 import pytest
 
 import perfdata as p
-from harness import first_run
+from harness import PATIENCE, first_run
 from perfdata import RECORDINGS, Event, Recording, saved
 
 STREAM = RECORDINGS / "retlat.pipe.data"
@@ -141,3 +142,53 @@ def test_usage(offline, words, message):
 def test_a_missing_pmu_fails_before_the_command_runs(ctl):
     done = ctl("retlat", "--cpu", "mtl", "--pmu", "absent", "--", "touch", "ran", status=2)
     assert "absent" in done.stderr and not (ctl.folder / "ran").exists()
+
+
+def calls_on(connection):
+    pending = b""
+    while data := connection.recv(1 << 16):
+        *messages, pending = (pending + data).split(b"\0")
+        yield from map(json.loads, messages)
+
+
+def answer_as_a_meteor_lake(connection, result, waits_for_stop):
+    """Stands in for a daemon on a CPU that we lack. Gives the parameters of Start."""
+    def reply(parameters, **flags):
+        connection.sendall(json.dumps({"parameters": parameters, **flags}).encode() + b"\0")
+
+    value = {"value": 2006, "status": "counted", "lostSamples": 3,
+             "samples": [{"timeNs": 1_500_000, "weight": 7}, {"timeNs": 2_000_000, "weight": 0}]}
+    for call in calls_on(connection):
+        method = call["method"].rsplit(".", 1)[1]
+        if method == "Start":
+            start = call["parameters"]
+        if method == "Watch":
+            reply({"interval": {"startNs": 0, "endNs": 1, "metrics": {L2_HIT: value}}},
+                  continues=True)
+        if method == "Stop" and waits_for_stop:
+            reply({"result": result})
+        if method != "Watch" or not waits_for_stop:
+            reply({"id": "abc", "result": result})
+    return start
+
+
+@pytest.mark.parametrize("words, status", [
+    (["-a", "-d", "1s"], 0), (["--", "echo", "noise"], 0), (["--", "false"], 2)])
+def test_sampling_through_a_scripted_daemon(offline, words, status):
+    result = offline.json("import", STREAM)
+    first_run(result)["end"] = "exited"
+    with socket.socket(socket.AF_UNIX) as listener:
+        listener.bind(offline.env["PERFMON_SOCKET"])
+        listener.listen()
+        listener.settimeout(PATIENCE)
+        child = offline.popen("retlat", "--cpu", "mtl", "-i", 2003, "-c", "all.csv", *words)
+        with listener.accept()[0] as connection:
+            connection.settimeout(PATIENCE)
+            start = answer_as_a_meteor_lake(connection, result, waits_for_stop=words[0] == "--")
+    stdout, stderr = child.communicate()
+    assert child.returncode == status, stderr
+    assert (start["samplePeriod"], start["sendSamples"]) == (2003, True)
+    assert start["metrics"] == [line[3] for line in planned(offline, "mtl")]
+    assert json.loads(stdout)["Data"][L2_HIT]["MEAN"] == 618.13
+    assert (offline.folder / "all.csv").read_text() == f"0.001500,{L2_HIT},7\n0.002000,{L2_HIT},0\n"
+    assert "lacks 3 samples" in stderr and "saved as abc" in stderr

@@ -32,7 +32,8 @@ static inline void fuzz_reader(import_reader *reader, const uint8_t *data, size_
 	    (!reader && detect_reader(input, &reader, &err) < 0))
 		return;
 
-	struct import_job job = { input, &(struct import_options){ 0 }, result_new(ORIGIN_IMPORTED) };
+	struct import_job job = { input, &(struct import_options){ 0 },
+				  result_new(ORIGIN_IMPORTED) };
 	if (reader(&job, &err) == 0)
 		check_round_trip(job.result);
 	result_free(job.result);

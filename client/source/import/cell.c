@@ -5,7 +5,6 @@
 #include "common/base/alloc.h"
 
 #define REASON_UNSUPPORTED "the recording machine could not count it"
-#define REASON_UNREAD "perf printed <not counted>"
 /* Enabled times that were worked out from percentages with two decimals agree this well. */
 #define TOLERANCE 0.01
 
@@ -116,7 +115,8 @@ static bool evaluate_text(const struct cell_row *row, const struct members *m, s
 	bool unread = true;
 
 	for (size_t i = 0; i < m->n; i++) {
-		if (m->cells[i]->reading.running_ns > 0)
+		/* The raw count behind a number with a unit is not known. */
+		if (m->cells[i]->reading.running_ns > 0 && !value->unit[0])
 			value_add_reading(value, m->pmus[i], &m->cells[i]->reading);
 		unread &= m->cells[i]->unread;
 	}

@@ -4,6 +4,8 @@
 #include "client/source/import/catalog.h"
 #include "common/model/value.h"
 
+#define REASON_UNREAD "perf printed <not counted>"
+
 /* Zeroed, perf said nothing. */
 struct cell {
 	bool present;

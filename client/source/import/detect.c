@@ -14,6 +14,8 @@
 #define ADVICE_KINDS                                                                               \
 	"import reads perf.data, perf stat -x and -j, hyperfine's JSON, radar lines, V8 traces, "  \
 	"and its own json and jsonl"
+#define ALTERED "about perf's events, but no line is as perf stat -x or -j prints it"
+#define ADVICE_ALTERED "import it as perf wrote it: a spreadsheet adds quotes and changes numbers"
 #define ADVICE_UTF8 "convert it with: iconv -f UTF-16 -t UTF-8"
 #define ADVICE_UNPACK "unpack it first; only gzip and zstd are read directly"
 
@@ -38,6 +40,8 @@ static const struct stranger strangers[] = {
 	  "run perf stat again with -x, or -j" },
 	{ "counts unit events", false, "perf stat's table for people",
 	  "run perf stat again with -x, or -j" },
+	{ "task-clock", false, ALTERED, ADVICE_ALTERED },
+	{ "instructions", false, ALTERED, ADVICE_ALTERED },
 };
 
 static int read_callstats(struct import_job *job, struct error *err)
@@ -54,10 +58,18 @@ static int read_callstats(struct import_job *job, struct error *err)
 
 	int r = callstats_import(job->input, &result, err);
 	if (r < 0)
-		return err->remedy[0] ? r : error_advise(err, r, ADVICE_KINDS);
+		return r;
 	result_free(job->result);
 	job->result = result;
 	return 0;
+}
+
+/* A trace may start with any amount of metadata, so only its reader can tell. */
+static int read_other_json(struct import_job *job, struct error *err)
+{
+	int r = read_callstats(job, err);
+
+	return r == -EBADMSG ? error_advise(err, r, ADVICE_KINDS) : r;
 }
 
 static int refuse_latency_table(struct import_job *job, struct error *err)
@@ -146,6 +158,10 @@ static import_reader *recognize(const char *head, size_t size, bool at_end)
 
 static int refuse(const char *head, size_t size, struct error *err)
 {
+	if (strlen(head) == size && strchr(head, '\r') && !strchr(head, '\n')) {
+		error_fill(err, ERROR_LOCAL, "", "its lines end in CR alone");
+		return error_advise(err, -EINVAL, "convert it with: tr '\\r' '\\n'");
+	}
 	FOREACH(stranger, strangers, ARRAY_SIZE(strangers)) {
 		if (stranger->at_start ? text_after(head, stranger->sign)
 				       : strstr(head, stranger->sign)) {
@@ -177,8 +193,7 @@ int detect_reader(struct input *input, import_reader **ret_reader, struct error 
 			return 0;
 		if (!at_end && (size_t)size < LARGEST_HEAD)
 			continue;
-		/* A trace may start with any amount of metadata. */
-		*ret_reader = read_callstats;
+		*ret_reader = read_other_json;
 		if (after_white(head, "{") || after_white(head, "["))
 			return 0;
 		return refuse(head, (size_t)size, err);

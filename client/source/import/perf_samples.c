@@ -193,7 +193,7 @@ static void add_value(const struct catalog_metric *metric, struct sampled *sampl
 					  catalog_convert(metric, sampled->periods));
 
 	if (sampled->periods > 0)
-		value_degrade(value, STATUS_SCALED, "estimated: the sum of the samples' periods");
+		value_degrade(value, STATUS_SCALED, "the sum of the samples' periods");
 	else if (sampled->sampling.histogram.n > 0)
 		value_degrade(value, STATUS_NOT_COUNTED, "its samples do not say their periods");
 	else

@@ -66,7 +66,7 @@ static const char *scan_value(const char *at, const char *marks, struct printed 
 	return scan_number(at, marks, &p->value);
 }
 
-/* What perf's reading must have been. The value is in its unit, so only counts can be undone. */
+/* Work out what the kernel's reading must have been. False if the line makes no sense. */
 static bool make_cell(const struct printed *p, struct stat_row *row)
 {
 	double share = fmax(p->percent, 0.005) / 100;
@@ -77,9 +77,7 @@ static bool make_cell(const struct printed *p, struct stat_row *row)
 	if (cell->unread)
 		cell->status = STATUS_COUNTED;
 	if (p->status == STATUS_COUNTED) {
-		double count = p->value * share * (streq(row->unit, "msec") ? 1e6 : 1);
-
-		cell->reading.count = (uint64_t)fmin(round(count), LARGEST);
+		cell->reading.count = (uint64_t)fmin(round(p->value * share), LARGEST);
 		cell->reading.running_ns = (uint64_t)p->running_ns;
 		cell->reading.enabled_ns = (uint64_t)fmin(round(p->running_ns / share), LARGEST);
 	}
@@ -234,16 +232,25 @@ static enum row_kind match_count(const char *at, const char *separator, struct s
 		if (match_rest(end ?: at, separator, *mark, &p, row))
 			return end && make_cell(&p, row) ? ROW_COUNT : ROW_DAMAGED;
 	}
-	return text_after(at, separator) ? ROW_DERIVED : ROW_FOREIGN;
+	/* A line of metrics alone has neither a value nor an event. */
+	at = text_after(at, separator);
+	if (at && isdigit((unsigned char)*at))
+		return ROW_DERIVED;
+	return scan_text(scan_text(at, separator), separator) ? ROW_DERIVED : ROW_FOREIGN;
 }
 
-static size_t count_separators(const char *line, const char *separator)
+bool stat_row_resembles(const char *line, const char *separator)
 {
+	bool has_percentage = false;
 	size_t n = 0;
 
-	for (; (line = strstr(line, separator)); line++)
+	for (const char *at = line; (at = strstr(at, separator)); at++) {
+		has_percentage |=
+			at - line > 3 && strchr(".,", at[-3]) && strspn(at - 2, DIGITS) == 2;
 		n++;
-	return n;
+	}
+	return n >= MIN_SEPARATORS && separator[0] != ' ' &&
+	       (has_percentage || isdigit((unsigned char)line[strspn(line, " ")]));
 }
 
 enum row_kind stat_row_parse_csv(const char *line, const char *separator, struct stat_row *row)
@@ -258,10 +265,7 @@ enum row_kind stat_row_parse_csv(const char *line, const char *separator, struct
 	     kind == ROW_FOREIGN && end && end - start < LONGEST_PLACE;
 	     end = strstr(end + 1, separator))
 		kind = match_count(scan_place(start, end, separator, row), separator, row);
-	if (kind == ROW_FOREIGN && separator[0] != ' ' &&
-	    count_separators(line, separator) >= MIN_SEPARATORS)
-		return ROW_DAMAGED;
-	return kind;
+	return kind == ROW_FOREIGN && stat_row_resembles(line, separator) ? ROW_DAMAGED : kind;
 }
 
 bool stat_row_find_separator(const char *line, char separator[SEPARATOR_SIZE])

@@ -123,12 +123,17 @@ static int take_row(struct stat_text *t, const struct stat_row *row, struct erro
 
 static enum row_kind parse_line(struct stat_text *t, const char *line, struct stat_row *row)
 {
+	static const char *const usual[] = { ",", ";", "\t", "|" };
 	enum row_kind kind = stat_row_parse_json(line, row);
 
-	if (kind != ROW_FOREIGN ||
-	    (!t->separator[0] && !stat_row_find_separator(line, t->separator)))
+	if (kind != ROW_FOREIGN)
 		return kind;
-	return stat_row_parse_csv(line, t->separator, row);
+	if (t->separator[0] || stat_row_find_separator(line, t->separator))
+		return stat_row_parse_csv(line, t->separator, row);
+	FOREACH(separator, usual, ARRAY_SIZE(usual))
+		if (stat_row_resembles(line, *separator))
+			return ROW_DAMAGED;
+	return ROW_FOREIGN;
 }
 
 static int take_line(struct stat_text *t, const struct buffer *line, bool unended,

@@ -32,7 +32,7 @@ struct tally {
 	size_t n_active;
 	size_t n_rounds;
 	uint64_t time_ns;
-	bool guessed;
+	bool guessed, has_number;
 };
 
 static void add_place(struct tally *t, const struct place_name *name)
@@ -128,6 +128,7 @@ int tally_put(struct tally *t, size_t number, size_t event, const struct cell *c
 	if (!place->in_round)
 		t->active[t->n_active++] = number;
 	place->in_round = true;
+	t->has_number |= number != WHOLE && cell->status == STATUS_COUNTED && !cell->unread;
 
 	/* What is of the whole, perf repeats for each thread. */
 	if (!place->round[event].present)
@@ -296,6 +297,11 @@ void tally_finish(struct tally *t)
 
 		if (!t->from_text)
 			evaluate(t, place, place->total, &place->sum);
+		/* With no number anywhere, counting may have failed rather than the target slept.
+		 */
+		FOREACH(value, place->sum.values,
+			t->has_number || *number == WHOLE ? 0 : place->sum.n)
+			value_degrade(value, STATUS_NOT_COUNTED, REASON_UNREAD);
 		publish(place, &place->sum, &run->metrics, &run->parts);
 	}
 	complete(&run->metrics, t->time_ns);
