@@ -193,6 +193,7 @@ BAD_FILES = {
     "plausible": json.dumps([event(A=[1, 1e300])]),
     "different counters": json.dumps([event(**{f"n{i}": [1, 1] for i in range(20001)})]),
     "over 512 bytes": json.dumps([event(**{"n" * 200000: [1, 1]})]),
+    "end in CR alone": TABLE.read_text().replace("\n", "\r"),
     "line 4 is not a row": TABLE.read_text().replace("60050", "60.050"),
 }
 
