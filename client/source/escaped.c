@@ -3,7 +3,7 @@
 #include "common/base/macro.h"
 
 /*
- * rusage is always somewhat higher. It has the time before the first exec, and the time in which
+ * rusage is always somewhat higher. It has the start of the first exec, and the time in which
  * each process frees its memory, after its counters have stopped. It also has the faults that the
  * kernel takes for a process, as in exec and for MAP_POPULATE. So neither gap proves anything alone
  * until it is far too large for those causes.

@@ -31,11 +31,20 @@ static void streams_clear(struct streams *streams)
 		close_fd(fd);
 }
 
+/* Keep our descriptors off a closed standard stream. Commands still find it closed. */
+static void fill_standard_streams(void)
+{
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0)
+			open("/", O_PATH | O_CLOEXEC);
+}
+
 int launcher_new(struct launcher **ret_launcher, struct error *err)
 {
 	sigset_t all, mask;
 	int pair[2];
 
+	fill_standard_streams();
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0)
 		return error_errno(err, "cannot make a socket");
 	AUTO_CLOSE int ours = pair[0];

@@ -33,7 +33,7 @@ struct launch_outcome {
 	int exit_code, signal; /* the one that does not apply is -1 */
 	bool timed_out;
 	uint64_t wall_ns;    /* from just before its exec until it was reaped */
-	struct rusage usage; /* its own, and that of the descendants that were waited for */
+	struct rusage usage; /* from then on, with the descendants that were waited for */
 };
 
 struct launcher;

@@ -17,6 +17,17 @@ static double seconds_of(struct timeval time)
 	return ns_to_s(time.tv_sec * NS_PER_S + time.tv_usec * NS_PER_US);
 }
 
+/* Only the client knows of the way out for a machine with no PMU. */
+static int suggest_simulation(const struct plan *plan, int r, struct error *err)
+{
+	if (r == -EREMOTEIO && err->kind == ERROR_METRIC_UNAVAILABLE &&
+	    plan->counts_whole_command && strstr(err->message, "no hardware counters"))
+		return error_advise(
+			err, r,
+			"-m simulated-instructions works without them, and perfmonctl events lists what else does");
+	return r;
+}
+
 /* Hold the command, start its session, and let it go. */
 static int begin(const struct measure *measure, const struct plan *plan,
 		 const struct launch_spec *command, struct stream *stream, char **ret_id,
@@ -40,7 +51,7 @@ static int begin(const struct measure *measure, const struct plan *plan,
 		r = stream_begin(stream, *ret_id, true, err);
 	if (r < 0) {
 		launch_cancel(measure->launcher);
-		return r;
+		return suggest_simulation(plan, r, err);
 	}
 
 	AUTO_FREE char *variable = spec.paused ? xasprintf("PERFMON_SESSION=%s", *ret_id) : NULL;

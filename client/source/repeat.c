@@ -51,6 +51,11 @@ static int run_simulated_alone(struct repeat *repeat, struct variant *variant, s
 	int r = simulate(repeat, repeat->launch, &run.metrics, err);
 	if (r < 0)
 		return r;
+	int status = repeat->measure.outcome.status;
+	if ((status == EXIT_CANNOT_RUN || status == EXIT_NOT_FOUND) &&
+	    !value_is_known(run.metrics.values))
+		return error_set(err, -ENOEXEC, "cannot run %s under Valgrind",
+				 repeat->words->items[0]);
 	measure_set_end(&run, &repeat->measure.outcome);
 	*variant_add_run(variant, run.end) = run;
 	run = (struct run){ 0 };

@@ -6,6 +6,7 @@
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 
 #include "client/source/orphans.h"
@@ -18,6 +19,7 @@
 /* What the child tells the spawner, through memory: a pipe would wake it during the timed part. */
 struct slate {
 	uint64_t started_ns;
+	struct rusage before; /* what it had used by then */
 	int error;
 	enum spawn_step step;
 };
@@ -121,8 +123,8 @@ static _Noreturn void child_run(const struct spawner *spawner, const struct job 
 	if (variable[0])
 		putenv(variable);
 
-	/* The first write takes the page fault, which the clock should not see. */
-	spawner->slate->error = 0;
+	/* This also takes the slate's page fault, which the clock should not see. */
+	getrusage(RUSAGE_SELF, (struct rusage *)&spawner->slate->before);
 	spawner->slate->started_ns = clock_monotonic_ns();
 	sigprocmask(SIG_SETMASK, &spawner->mask, NULL);
 	execvp(program, job->argv);
@@ -199,6 +201,16 @@ static uint64_t time_left(const struct spawner *spawner, uint64_t timeout_ns)
 	return timeout_ns - (started_ns ? MIN(clock_monotonic_ns() - started_ns, timeout_ns) : 0);
 }
 
+/* Take what was used before the exec out of the usage: it is our cost, not the command's. */
+static void deduct(struct rusage *usage, struct rusage before)
+{
+	/* The kernel never lets either time fall. */
+	timersub(&usage->ru_utime, &before.ru_utime, &usage->ru_utime);
+	timersub(&usage->ru_stime, &before.ru_stime, &usage->ru_stime);
+	usage->ru_minflt -= before.ru_minflt;
+	usage->ru_majflt -= before.ru_majflt;
+}
+
 static void supervise(const struct spawner *spawner, const struct job *job,
 		      struct spawn_report *report)
 {
@@ -222,6 +234,7 @@ static void supervise(const struct spawner *spawner, const struct job *job,
 
 	uint64_t now_ns = clock_monotonic_ns();
 	report->wall_ns = now_ns - (spawner->slate->started_ns ?: now_ns);
+	deduct(&report->usage, spawner->slate->before);
 	report->error = spawner->slate->error;
 	report->step = spawner->slate->step;
 }

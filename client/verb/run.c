@@ -39,7 +39,8 @@ static int open_output(const struct invocation *call, const struct format *forma
 	repeat->run_index = &output_view(*ret_output)->run_index;
 	repeat->launch.output_to_stderr = on_stdout && !format->for_people;
 	repeat->measure.sink =
-		(struct interval_sink){ deliver_interval, *ret_output, .keep = true };
+		(struct interval_sink){ deliver_interval, *ret_output,
+					.keep = !call->shared.no_save || !format->interval };
 	return 0;
 }
 

@@ -121,9 +121,11 @@ int ticker_print(struct view *view, const struct interval *interval, struct erro
 	bool is_new_run =
 		ticker->run_index != view->run_index || ticker->variant_name != view->variant_name;
 
-	if (is_new_run && view->n_intervals > 0)
+	if (is_new_run && view->n_intervals > 0) {
+		fputc('\n', view->out);
 		style_print(view, STYLE_DIM, "%s, run %zu", view->variant_name ?: "",
 			    view->run_index + 1);
+	}
 	/* A terminal scrolls the titles away; a file does not. */
 	if (view->n_intervals == 0 || is_new_run ||
 	    (view->columns && ticker->rows >= ROWS_PER_HEADER)) {

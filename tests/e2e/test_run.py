@@ -1,11 +1,14 @@
 """perfmonctl run: what it counts, how the command ends, and what the command sees."""
 
+import fcntl
 import json
 import os
 import pathlib
+import pty
 import shutil
 import signal
 import subprocess
+import termios
 
 import pytest
 
@@ -286,3 +289,38 @@ def test_long_series_keeps_the_client_out_of_maxrss(ctl):
     result = ctl.json("run", "-r", 1000, "--no-save", "true")
     sizes = [number(run, "maxrss") for run in runs(result)]
     assert len(sizes) == 1000 and min(sizes[-100:]) < max(sizes[:100]) + (512 << 10)
+
+
+def test_ctrl_c_on_a_terminal_reaches_the_command_once(ctl):
+    script = """if True:
+        import signal, sys
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+        print(open("/dev/tty").readline(), end="", flush=True)
+        signal.sigwait([signal.SIGINT])
+        sys.exit(1 if signal.sigtimedwait([signal.SIGINT], 0.2) else 0)"""
+    ours, theirs = pty.openpty()
+    with open(ours, "wb", buffering=0) as keyboard, open(theirs) as terminal:
+        client = ctl.popen("run", "/usr/bin/python3", "-c", script, stdin=terminal,
+                           start_new_session=True,
+                           preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0))
+        keyboard.write(b"typed\n")
+        assert client.stdout.readline() == "typed\n"
+        keyboard.write(b"\x03")
+        assert "page-faults" in client.stderr.read() and client.wait() == 0
+
+
+def test_closed_input_stays_closed(ctl):
+    ctl("run", "--json", "sh", "-c", "test ! -e /proc/$$/fd/0", preexec_fn=lambda: os.close(0))
+
+
+def test_cpu_time_of_one_thread_fits_its_wall_time(ctl):
+    for run in runs(ctl.json("run", "-r20", "true")):
+        used = number(run, "user-time") + number(run, "system-time")
+        assert 0 < used < number(run, "wall-clock") + 100e-6
+        assert min(number(run, "user-time"), number(run, "system-time")) >= 0
+
+
+def test_missing_pmu_names_the_way_out(ctl):
+    if statuses(first_run(ctl.json("run", "true")))["instructions"] != "unsupported":
+        pytest.skip("this machine has hardware counters")
+    assert "simulated-instructions" in ctl("run", "-m", "instructions", "true", status=125).stderr
