@@ -1,10 +1,13 @@
 #include "client/view/comparison_table.h"
 
+#include <math.h>
+
 #include "client/view/change_text.h"
 #include "common/base/alloc.h"
 #include "common/base/text.h"
 
 #define MOST_ROWS 20
+#define LEAST_SHARE 0.001
 #define PART_TITLES "base\tnew\tdifference\tchange\t95% interval\tverdict"
 
 static void add_sides(struct grid *grid, const struct change *change)
@@ -49,10 +52,20 @@ static void print_metrics(struct sheet *sheet, const struct changes *changes)
 	}
 }
 
-static bool has_moved(const struct change *change)
+/* Two runs can agree exactly on a tiny row, and a step of the trace's clock then looks certain. */
+static double least_movement(const struct part_changes *parts, const char *metric)
 {
-	return change->verdict != VERDICT_NO_DIFFERENCE &&
-	       (change->verdict != VERDICT_UNTESTED || change->estimate.difference != 0);
+	double total = 0;
+
+	FOREACH(part, parts->items, parts->n)
+		total += changes_find(&part->changes, metric)->base.summary.mean;
+	return total * LEAST_SHARE;
+}
+
+static bool has_moved(const struct change *change, double least)
+{
+	return change->problem || (change->verdict != VERDICT_NO_DIFFERENCE &&
+				   fabs(change->estimate.difference) > least);
 }
 
 static void add_part(struct grid *grid, const struct part_change *part, const struct change *change,
@@ -78,6 +91,7 @@ static void print_parts(struct sheet *sheet, const struct part_changes *parts, c
 			bool are_groups)
 {
 	SCOPED(grid) struct grid grid = { .alignment = "lrrrrrl" };
+	double least = least_movement(parts, metric);
 	size_t moved = 0;
 
 	if (parts->n == 0)
@@ -86,19 +100,20 @@ static void print_parts(struct sheet *sheet, const struct part_changes *parts, c
 	FOREACH(part, parts->items, parts->n) {
 		const struct change *change = changes_find(&part->changes, metric);
 
-		if (are_groups || (has_moved(change) && moved++ < MOST_ROWS))
+		if (are_groups || (has_moved(change, least) && moved++ < MOST_ROWS))
 			add_part(&grid, part, change, are_groups);
 	}
 
 	if (are_groups)
 		sheet_heading(sheet, "%s by group", metric);
-	else if (moved > MOST_ROWS)
-		sheet_heading(sheet, "%s: %zu of %zu rows moved, and these %d most", metric, moved,
-			      parts->n, MOST_ROWS);
 	else
-		sheet_heading(sheet, "%s: %zu of %zu rows moved", metric, moved, parts->n);
+		sheet_heading(sheet, "%s: %zu of %zu rows moved by over %g%% of the total", metric,
+			      moved, parts->n, 100 * LEAST_SHARE);
 	if (grid.n_rows > 1)
 		sheet_table(sheet, &grid);
+	if (moved > MOST_ROWS)
+		sheet_note(sheet, STYLE_DIM, "%zu more moved less; --json has every row",
+			   moved - MOST_ROWS);
 }
 
 static size_t count_runs(const struct variant *variant)
