@@ -6,6 +6,7 @@
 #include "common/base/file.h"
 #include "common/base/parse.h"
 #include "common/base/text.h"
+#include "daemon/pmu/group.h"
 #include "daemon/pmu/kernel.h"
 
 #define REMEMBERED 128
@@ -24,11 +25,11 @@ static size_t n_trials;
 static int try_opening(const struct event_code *codes, size_t n, const struct pmu *pmu,
 		       uint64_t sample_period)
 {
-	struct open_request requests[OPENER_BATCH];
-	int fds[OPENER_BATCH], result = 0;
+	struct open_request requests[GROUP_MAX] = { 0 };
+	int fds[GROUP_MAX], result = 0;
 	bool on_cpu = pmu && pmu->is_uncore;
 
-	assert(n <= OPENER_BATCH);
+	assert(n <= GROUP_MAX);
 	for (size_t i = 0; i < n; i++)
 		requests[i] = (struct open_request){
 			.code = codes[i],
