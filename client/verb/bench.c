@@ -91,7 +91,7 @@ static int bench_run(struct invocation *call, struct error *err)
 	r = r ?: bench_options_command(call, &trial, err);
 	r = r ?: bench_report_open(&report, call, err);
 	r = r ?: address_connect(&call->shared.address, 0, &connection, err);
-	if (r < 0)
+	if (r != 0)
 		return r;
 
 	bench_options_metrics(call, &spec);

@@ -54,7 +54,7 @@ static int compare_run(struct invocation *call, struct error *err)
 	r = r ?: stored_resolve(&shared->address, &connection, call->args.items[0], &base, err);
 	if (r == 0 && call->args.n == 2)
 		r = stored_resolve(&shared->address, &connection, call->args.items[1], &new, err);
-	if (r < 0)
+	if (r != 0)
 		return r;
 	if (!new && base->n_variants < 2)
 		return usage_error(call, err, "%s has one variant: give a second result",

@@ -233,7 +233,9 @@ int schedule_run(const struct schedule *schedule, const struct suite *suite, str
 		return r;
 
 	r = run_heats(&runner, err);
+	/* Before any message: Ctrl-C also ends whatever reads our stderr, and SIGPIPE would follow.
+	 */
+	int restored = trial_bracket(trial, "--finally", &suite->finally, &later);
 	r = keep_first(r, err, runner.has_failure ? -ECANCELED : 0, &runner.failure);
-	return keep_first(r, err, trial_bracket(trial, "--finally", &suite->finally, &later),
-			  &later);
+	return keep_first(r, err, restored, &later);
 }

@@ -160,7 +160,7 @@ static int complete_run(struct trial *trial, const struct contender *contender,
 		return 0;
 
 	int r = simulate(trial, contender, &outcome, &simulated, err);
-	if (r < 0)
+	if (r < 0 || simulated.n == 0)
 		return r;
 
 	value_clear(value);
