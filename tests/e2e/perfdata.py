@@ -62,7 +62,8 @@ class Recording:
         flags = bytes([exclude_kernel * event.user_only]).ljust(8, b"\0")
         head = self.pack("IIQQQQ", event.type, 128, event.config, 1003, event.sample_type,
                          event.read_format)
-        return (head + flags + self.words(0, event.config1, 0, 0, event.registers)).ljust(128, b"\0")
+        rest = self.words(0, event.config1, 0, 0, event.registers)
+        return (head + flags + rest).ljust(128, b"\0")
 
     def string(self, text):
         return self.pack("I128s", 128, text.encode())
@@ -88,8 +89,9 @@ class Recording:
             ids += self.words(*event.ids)
         start = 104 + len(ids) + len(attrs)
         features = self.features()
+        after_table = start + len(self.data) + 16 * len(features)
         for body in features.values():
-            table += self.words(start + len(self.data) + 16 * len(features) + len(bodies), len(body))
+            table += self.words(after_table + len(bodies), len(body))
             bodies += body
         header = self.magic() + self.words(104, 144, 104 + len(ids), len(attrs), start,
                                            len(self.data), 0, 0, sum(1 << n for n in features),

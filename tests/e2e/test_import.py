@@ -47,8 +47,8 @@ def test_sample_texts(offline, samples):
         event = "software/config=2,period=1000/" if "repeat" in name else "page-faults"
         assert number(run, "task-clock") == pytest.approx(milliseconds / 1000), name
         assert (number(run, event), run["metrics"][event]["status"]) == (faults, "counted"), name
-    assert numbers(first_run(offline.json("import", folder / "invented-hybrid-systemwide.csv"))) == {
-        "cycles": 12e6, "instructions": 20e6, "cpi": 0.6}
+    run = first_run(offline.json("import", folder / "invented-hybrid-systemwide.csv"))
+    assert numbers(run) == {"cycles": 12e6, "instructions": 20e6, "cpi": 0.6}
     assert numbers(first_run(offline.json("import", folder / "invented-hybrid-pinned.csv"))) == {
         "instructions:u": 7e8, "task-clock:u": 0.09}
 
@@ -171,8 +171,8 @@ def test_radar(offline, marker):
 @pytest.mark.parametrize("form", ["json", "jsonl"])
 def test_our_own_output_is_kept(offline, form):
     original = {**offline.json("import", INTERVAL, "--tag", "k=v"), "origin": "daemon", "id": "x1"}
-    text = offline("import", saved(offline, json.dumps(original, sort_keys=True)), "-f", form).stdout
-    assert read(offline, text) == original
+    path = saved(offline, json.dumps(original, sort_keys=True))
+    assert read(offline, offline("import", path, "-f", form).stdout) == original
 
 
 def test_truncated_jsonl_is_added_up(offline):
@@ -203,6 +203,8 @@ def test_save(ctl):
     (b"\0\1\2\3" * 9, "binary data"),
     (PER_CPU.encode("utf-16"), "UTF-16"),
     (PER_CPU.replace("\n", "\r"), "CR alone"),
+    (b"1,\xff,cs,5,100.00,,\n", "the unit of cs"),
+    (f"{2**63},,cs,5,100.00,,\n", "impossibly large"),
     (PER_CPU.replace("100.00", "100"), "spreadsheet"),
     ("name,value\na,1\n", "no line of it is a measurement"),
     ("\n Performance counter stats for 'true':\n", "-x, or -j"),

@@ -107,7 +107,8 @@ def test_hybrid_task_keeps_each_reading(offline):
     run = first_run(offline.json("import", RECORDINGS / "hybrid-task.pipe.data"))
     cycles = run["intervals"][1]["metrics"]["cycles"]
     assert (cycles["value"], cycles["status"]) == (275e6, "counted")
-    assert {r["pmu"]: r["count"] for r in cycles["readings"]} == {"cpu_core": 225e6, "cpu_atom": 50e6}
+    assert {r["pmu"]: r["count"] for r in cycles["readings"]} == {
+        "cpu_core": 225e6, "cpu_atom": 50e6}
 
 
 def test_hybrid_cpus_scale_singly(offline):
@@ -154,7 +155,7 @@ def test_records_span_compressed_records(offline, kind):
     expected = offline("cpi", "-i", saved(offline, recording.pipe())).stdout
     packed, recording.data = zstd(recording.data), b""
     for piece in (packed[i:i + 21] for i in range(0, len(packed), 21)):
-        recording.add(kind, piece if kind == 81 else recording.words(len(piece)) + piece + b"\0" * 3)
+        recording.add(kind, piece if kind == 81 else recording.words(len(piece)) + piece + bytes(3))
     assert offline("cpi", "-i", saved(offline, recording.pipe())).stdout == expected
 
 
@@ -172,7 +173,7 @@ def test_truncation_gives_whole_rounds_or_an_error(offline, pack, step):
         done = offline("cpi", "-i", saved(offline, data[:size]), status=None)
         assert done.returncode == (0 if done.stdout else 2)
         assert INTERVAL_LINES.startswith(done.stdout)
-        assert done.stdout == INTERVAL_LINES or re.search("truncated|empty|ends before", done.stderr)
+        assert done.stdout == INTERVAL_LINES or re.search("truncated|empty", done.stderr)
         seen.add(done.stdout.count("\n"))
     assert {0, 5} < seen
 

@@ -141,6 +141,14 @@ double catalog_convert(const struct catalog_metric *metric, double number)
 	return metric->in_seconds ? round(number) / (double)NS_PER_S : number;
 }
 
+static bool is_unit(const char *text)
+{
+	char escaped[sizeof(((struct catalog_metric *)NULL)->unit)];
+
+	text_escape_into(escaped, sizeof(escaped), text);
+	return streq(escaped, text);
+}
+
 static bool can_join(const struct catalog_metric *metric, const char *pmu)
 {
 	FOREACH(member, metric->members, metric->n_members)
@@ -181,6 +189,8 @@ int catalog_add(struct catalog *catalog, const struct event_label *label, const 
 						cgroup ? ":cgroup=" : "", cgroup ?: "");
 	struct catalog_metric *metric = NULL;
 
+	if (!is_unit(unit))
+		return error_set(err, -EBADMSG, "the unit of %.200s is too long, or no text", stem);
 	FOREACH(known, catalog->metrics, catalog->n_metrics)
 		if (!metric && streq(known->stem, stem) && can_join(known, label->pmu))
 			metric = known;

@@ -52,7 +52,7 @@ struct catalog {
 
 /*
  * Add the next event. perf's numbers times `scale` are in `unit`. `cgroup` may be NULL. -E2BIG past
- * the limits above.
+ * the limits above, -EBADMSG for a unit that a value cannot hold.
  */
 int catalog_add(struct catalog *catalog, const struct event_label *label, const char *cgroup,
 		const char *unit, double scale, struct error *err);

@@ -206,7 +206,7 @@ static void warn_of_losses(struct perf_samples *s, struct run *run)
 {
 	struct import_job *job = s->header->job;
 	/* Since Linux 6.0, perf reports each loss in both ways. */
-	uint64_t lost = MAX(s->lost_records, s->lost_samples);
+	uint64_t lost = MIN(MAX(s->lost_records, s->lost_samples), INT64_MAX);
 
 	if (lost > 0)
 		import_warn(job, "perf lost %" PRIu64 " samples or other records", lost);

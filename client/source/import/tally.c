@@ -30,6 +30,7 @@ struct tally {
 	size_t n_places, n_cells;
 	size_t *active; /* the places of this round; there is room for all */
 	size_t n_active;
+	struct reading sums[CATALOG_MAX_METRICS]; /* only to see that no sum overflows */
 	size_t n_rounds;
 	uint64_t time_ns;
 	bool guessed, has_number;
@@ -108,9 +109,19 @@ static struct cell *grow_cells(struct cell *cells, size_t from, size_t to)
 	return cells;
 }
 
+/* A result's integers have 63 bits. */
+static bool add_fits(struct reading *sum, const struct reading *more)
+{
+	reading_add(sum, more);
+	return (more->count | more->enabled_ns | more->running_ns | sum->count | sum->enabled_ns |
+		sum->running_ns) <= INT64_MAX;
+}
+
 int tally_put(struct tally *t, size_t number, size_t event, const struct cell *cell,
 	      struct error *err)
 {
+	if (!add_fits(&t->sums[t->catalog->metric_of[event]], &cell->reading))
+		return error_set(err, -EBADMSG, "damaged: a count or its time is impossibly large");
 	if (is_of_whole(t, event))
 		number = WHOLE;
 
@@ -256,6 +267,8 @@ int tally_end_round(struct tally *t, uint64_t time_ns, bool is_interval, struct 
 	struct interval interval = { t->time_ns, MAX(time_ns, t->time_ns), .ticks = 1 };
 	bool wanted = is_interval && !t->job->options->no_intervals;
 
+	if (time_ns > INT64_MAX)
+		return error_set(err, -EBADMSG, "damaged: a round's time is impossibly large");
 	if (t->n_active == 0)
 		return 0;
 	if (wanted)

@@ -20,8 +20,8 @@ void tally_free(struct tally *tally);
 ssize_t tally_place(struct tally *tally, const struct place_name *name, struct error *err);
 /* Whether this round has a cell for the event there. */
 bool tally_has(const struct tally *tally, size_t place, size_t event);
-/* Put a cell into this round. Its reading covers the time since the round before. */
-int tally_put(struct tally *tally, size_t place, size_t event, const struct cell *cell,
+/* Give this round a cell for that place. Its reading covers the time since the round before. */
+int tally_put(struct tally *tally, size_t number, size_t event, const struct cell *cell,
 	      struct error *err);
 /* Make the cells so far count. If the round is no interval, its time may be 0 for unknown. */
 int tally_end_round(struct tally *tally, uint64_t time_ns, bool is_interval, struct error *err);
