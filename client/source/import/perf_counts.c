@@ -217,7 +217,7 @@ int perf_counts_finish(struct perf_counts *c, struct error *err)
 	if (!c->is_stat_file)
 		return false;
 	if (!c->tally || tally_rounds(c->tally) == 0) {
-		error_fill(err, ERROR_LOCAL, "", "ends before its first complete round of counts");
+		error_fill(err, ERROR_LOCAL, "", "truncated before its first complete round");
 		return error_advise(err, -ENODATA, "let perf stat record finish, or give it -I");
 	}
 	tally_finish(c->tally);
