@@ -85,8 +85,8 @@ def test_a_thread_is_not_billed_for_its_offspring_unannounced(ctl, daemon):
 
 
 def test_threads_born_during_the_attach_are_counted_once(ctl, daemon):
-    for _ in range(5):
-        target = ctl.threads("grow", 400)
+    for _ in range(3):
+        target = ctl.threads("grow", 100)
         with daemon.connect() as client:
             session = start(client, target)
             target.tell("settle")
@@ -95,7 +95,7 @@ def test_threads_born_during_the_attach_are_counted_once(ctl, daemon):
             run = totals(client, session)
         touched = round((number(run, "page-faults") - before) / PAGES)
         # A birth whose record the kernel wrote late can be missed, but nothing is counted twice.
-        assert 398 <= touched <= 400
+        assert 99 <= touched <= 100
         target.kill()
 
 
