@@ -17,7 +17,7 @@ struct launcher {
 	int socket;
 	/* Of the current command. */
 	const struct launch_spec *spec;
-	int pidfd, gate, pipe;
+	int pidfd, pipe;
 };
 
 /* The command's standard streams; -1 leaves ours. */
@@ -63,7 +63,7 @@ int launcher_new(struct launcher **ret_launcher, struct error *err)
 
 	*ret_launcher = NEW(struct launcher);
 	**ret_launcher = (struct launcher){
-		.spawner = pid, .socket = steal_fd(&ours), .pidfd = -1, .gate = -1, .pipe = -1
+		.spawner = pid, .socket = steal_fd(&ours), .pidfd = -1, .pipe = -1
 	};
 	return 0;
 }
@@ -72,7 +72,6 @@ static void forget_command(struct launcher *launcher)
 {
 	interrupt_relay_to(0);
 	close_fd(&launcher->pidfd);
-	close_fd(&launcher->gate);
 	close_fd(&launcher->pipe);
 }
 
@@ -188,15 +187,16 @@ static int start_held(struct launcher *launcher, struct error *err)
 	int r = open_streams(launcher, &streams, err);
 	if (r < 0)
 		return r;
-	if (!send_request(launcher, &streams) ||
-	    unix_receive(launcher->socket, &held, sizeof(held), fds, &n_fds) != sizeof(held))
+	if (!send_request(launcher, &streams))
 		return spawner_gone(err);
-	if (n_fds != 2) {
+	spawner_await(launcher->socket);
+	if (unix_receive(launcher->socket, &held, sizeof(held), fds, &n_fds) != sizeof(held))
+		return spawner_gone(err);
+	if (n_fds != 1) {
 		errno = held.error ?: EMFILE;
 		return error_errno(err, "cannot start a process");
 	}
 	launcher->pidfd = fds[0];
-	launcher->gate = fds[1];
 	return launcher->pidfd;
 }
 
@@ -216,15 +216,17 @@ void launch_cancel(struct launcher *launcher)
 	struct launch_outcome unwanted;
 	struct error ignored;
 
-	close_fd(&launcher->gate);
+	unix_send(launcher->socket, &(struct spawn_release){ .go = false },
+		  sizeof(struct spawn_release), NULL, 0);
 	launch_wait(launcher, -1, &unwanted, &ignored);
 }
 
 void launch_release(struct launcher *launcher, const char *variable)
 {
-	variable = variable ?: "";
-	unix_send(launcher->gate, variable, MIN(strlen(variable) + 1, SPAWN_MAX_VARIABLE - 1), NULL,
-		  0);
+	struct spawn_release release = { .go = true };
+
+	TEXT_COPY(release.variable, variable ?: "");
+	unix_send(launcher->socket, &release, sizeof(release), NULL, 0);
 }
 
 /* Returns whether there may be more to read at once. */
@@ -273,6 +275,7 @@ static void read_report(const struct spawn_report *report, struct launch_outcome
 	outcome->status = report->timed_out   ? EXIT_TIMED_OUT
 			  : WIFEXITED(status) ? outcome->exit_code
 					      : 128 + outcome->signal;
+	outcome->maxrss_is_bound = report->maxrss_is_bound;
 	outcome->wall_ns = report->wall_ns;
 	outcome->usage = report->usage;
 }
@@ -283,7 +286,7 @@ int launch_wait(struct launcher *launcher, int other_fd, struct launch_outcome *
 	struct spawn_report report;
 
 	*ret_outcome = (struct launch_outcome){ .exit_code = -1, .signal = -1 };
-	while (other_fd >= 0 || launcher->pipe >= 0) {
+	for (;;) {
 		struct pollfd fds[] = { { .fd = launcher->socket, .events = POLLIN },
 					{ .fd = launcher->pipe, .events = POLLIN },
 					{ .fd = other_fd, .events = POLLIN } };

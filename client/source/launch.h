@@ -32,8 +32,9 @@ struct launch_outcome {
 	int status;            /* as a shell gives it: the exit code, 128 + signal, 124, 126, 127 */
 	int exit_code, signal; /* the one that does not apply is -1 */
 	bool timed_out;
-	uint64_t wall_ns;    /* from just before its exec until it was reaped */
-	struct rusage usage; /* from then on, with the descendants that were waited for */
+	bool maxrss_is_bound; /* it is the spawner's, which the command did not clearly pass */
+	uint64_t wall_ns;     /* from just before its exec until it was reaped */
+	struct rusage usage;  /* from then on, with the descendants that were waited for */
 };
 
 struct launcher;

@@ -138,8 +138,9 @@ static void use_commands_time(struct metrics *metrics, uint64_t wall_ns)
 }
 
 static void add_clients(struct metrics *metrics, const char *name, const struct plan *plan,
-			const struct rusage *usage)
+			const struct launch_outcome *outcome)
 {
+	const struct rusage *usage = &outcome->usage;
 	const struct metric *metric = metric_find(name);
 	struct value *value = metrics_add(metrics, name, metric->unit, 0);
 
@@ -152,6 +153,9 @@ static void add_clients(struct metrics *metrics, const char *name, const struct 
 	else
 		value_degrade(value, STATUS_NOT_COUNTED, "its pass under Valgrind was not made");
 
+	if (outcome->maxrss_is_bound && streq(metric->name, "maxrss"))
+		value->reason = xstrdup(
+			"an upper bound; the kernel includes the process that starts the command");
 	if (!plan->counts_whole_command && !value->reason)
 		value->reason = xstrdup(plan->has_target ? "of the command, not of the target"
 							 : "of the whole command, pauses included");
@@ -170,7 +174,7 @@ static void add_lost(struct metrics *metrics, const struct plan *plan)
 }
 
 /* Put the client's values between the daemon's, which are in the order asked. */
-static void weave(struct run *run, const struct plan *plan, const struct rusage *usage)
+static void weave(struct run *run, const struct plan *plan, const struct launch_outcome *outcome)
 {
 	struct metrics counted = run->metrics;
 	size_t next = 0;
@@ -178,7 +182,7 @@ static void weave(struct run *run, const struct plan *plan, const struct rusage 
 	run->metrics = (struct metrics){ 0 };
 	FOREACH(name, plan->names.items, plan->names.n) {
 		if (plan_is_clients(*name))
-			add_clients(&run->metrics, *name, plan, usage);
+			add_clients(&run->metrics, *name, plan, outcome);
 		else if (next < counted.n)
 			*PUSH(run->metrics.values, run->metrics.n) = counted.values[next++];
 	}
@@ -204,7 +208,7 @@ static void complete(struct run *run, const struct plan *plan, const struct laun
 		use_commands_time(&run->metrics, outcome->wall_ns);
 	}
 	metrics_hide(&run->metrics, &run->parts, &plan->hidden);
-	weave(run, plan, &outcome->usage);
+	weave(run, plan, outcome);
 	measure_set_end(run, outcome);
 }
 

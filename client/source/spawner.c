@@ -1,7 +1,7 @@
 #include "client/source/spawner.h"
 
 #include <fcntl.h>
-#include <sys/mman.h>
+#include <poll.h>
 #include <sys/personality.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
@@ -16,19 +16,12 @@
 #include "common/base/error.h"
 #include "common/base/unix.h"
 
-/* What the child tells the spawner, through memory: a pipe would wake it during the timed part. */
-struct slate {
-	uint64_t started_ns;
-	struct rusage before; /* what it had used by then */
-	int error;
-	enum spawn_step step;
-};
+#define EXEC_KIB 256 /* the most that the child maps between its getrusage and its exec */
 
 struct spawner {
 	int socket;
 	sigset_t mask;
 	struct sigaction child_action;
-	volatile struct slate *slate;
 };
 
 struct job {
@@ -36,22 +29,39 @@ struct job {
 	int fds[UNIX_MAX_FDS];
 	size_t n_fds;
 	char *strings;
-	char **argv, **envp;
+	char **argv, **envp; /* envp has room for one more */
 	pid_t pid;
+
+	/* Written by the child, which shares our memory until its exec. */
+	bool was_held;
+	uint64_t started_ns;
+	struct rusage before; /* what it had used by then */
+	struct spawn_report report;
 };
 
-static void job_clear(struct job *job)
+static void close_streams(struct job *job)
 {
 	while (job->n_fds > 0)
 		close(job->fds[--job->n_fds]);
-	free(STEAL(job->strings));
-	free(STEAL(job->argv));
+}
+
+static void job_clear(struct job *job)
+{
+	close_streams(job);
+	free(job->strings);
+	free(job->argv);
+}
+
+void spawner_await(int socket)
+{
+	TEMP_FAILURE_RETRY(poll(&(struct pollfd){ .fd = socket, .events = POLLIN }, 1, -1));
 }
 
 static bool receive_job(int socket, struct job *job)
 {
 	const struct spawn_request *request = &job->request;
 
+	spawner_await(socket);
 	if (unix_receive(socket, &job->request, sizeof(*request), job->fds, &job->n_fds) !=
 	    sizeof(*request))
 		return false;
@@ -64,7 +74,7 @@ static bool receive_job(int socket, struct job *job)
 		done += n;
 	}
 
-	job->argv = xcalloc(request->n_arguments + request->n_variables + 2, sizeof(char *));
+	job->argv = xcalloc(request->n_arguments + request->n_variables + 3, sizeof(char *));
 	job->envp = job->argv + request->n_arguments + 1;
 	char *text = job->strings;
 	for (size_t i = 0; i < request->n_arguments + request->n_variables; i++) {
@@ -80,55 +90,90 @@ static const char *find_program(const char *name, char *path, size_t size)
 	struct stat status;
 
 	for (const char *rest = getenv("PATH"); rest && name[0] && !strchr(name, '/');) {
-		int length = (int)strcspn(rest, ":");
+		size_t length = strcspn(rest, ":");
 
-		if (snprintf(path, size, "%.*s/%s", length ?: 1, length ? rest : ".", name) <
-			    (int)size &&
-		    stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0)
-			return path;
+		/* By hand: printf's code would add to the least maxrss that a command can have. */
+		if (length + strlen(name) + sizeof("./") <= size) {
+			char *end = mempcpy(path, length ? rest : ".", length ?: 1);
+
+			*end++ = '/';
+			stpcpy(end, name);
+			if (stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+			    access(path, X_OK) == 0)
+				return path;
+		}
 		rest = rest[length] ? rest + length + 1 : NULL;
 	}
 	return name;
 }
 
-static _Noreturn void child_fail(const struct spawner *spawner, enum spawn_step step, int error)
+static void child_fail(struct job *job, enum spawn_step step)
 {
-	spawner->slate->error = error;
-	spawner->slate->step = step;
-	_exit(EXIT_FAILURE);
+	job->report.error = errno;
+	job->report.step = step;
 }
 
-static _Noreturn void child_run(const struct spawner *spawner, const struct job *job, int gate)
+static void child_prepare(const struct spawner *spawner, struct job *job)
 {
 	const struct spawn_request *request = &job->request;
-	char variable[SPAWN_MAX_VARIABLE] = "", path[PATH_MAX];
-	int pin_error = 0, aslr_error = 0;
 
 	for (int stream = 0, next = 0; stream < 3; stream++)
 		if (request->redirected[stream])
 			dup2(job->fds[next++], stream);
 	if (request->pinned && sched_setaffinity(0, sizeof(request->cpus), request->cpus) < 0)
-		pin_error = errno;
+		child_fail(job, SPAWN_PIN);
 	if (request->no_aslr && personality(personality(0xffffffff) | ADDR_NO_RANDOMIZE) < 0)
-		aslr_error = errno;
-	environ = job->envp;
-	const char *program = find_program(job->argv[0], path, sizeof(path));
+		child_fail(job, SPAWN_NO_ASLR);
 	sigaction(SIGCHLD, &spawner->child_action, NULL);
+}
 
-	/* Failures wait for the gate too, so that the daemon never meets a dead process. */
-	if (read(gate, variable, sizeof(variable) - 1) <= 0)
-		_exit(EXIT_FAILURE);
-	if (pin_error || aslr_error)
-		child_fail(spawner, pin_error ? SPAWN_PIN : SPAWN_NO_ASLR, pin_error ?: aslr_error);
-	if (variable[0])
-		putenv(variable);
+/* Hand the client our pidfd, and wait for its word. */
+static bool child_hold(int socket, struct job *job, struct spawn_release *ret_release)
+{
+	int pidfd = (int)syscall(SYS_pidfd_open, getpid(), 0);
 
-	/* This also takes the slate's page fault, which the clock should not see. */
-	getrusage(RUSAGE_SELF, (struct rusage *)&spawner->slate->before);
-	spawner->slate->started_ns = clock_monotonic_ns();
-	sigprocmask(SIG_SETMASK, &spawner->mask, NULL);
-	execvp(program, job->argv);
-	child_fail(spawner, SPAWN_EXEC, errno);
+	if (pidfd < 0) {
+		child_fail(job, SPAWN_EXEC);
+		return false;
+	}
+	job->was_held = true;
+	unix_send(socket, &(struct spawn_held){ 0 }, sizeof(struct spawn_held), &pidfd, 1);
+	spawner_await(socket);
+	return recv(socket, ret_release, sizeof(*ret_release), MSG_WAITALL) ==
+		       sizeof(*ret_release) &&
+	       ret_release->go;
+}
+
+static void set_variable(char **envp, char *variable)
+{
+	size_t length = strcspn(variable, "=") + 1;
+
+	while (*envp && strncmp(*envp, variable, length) != 0)
+		envp++;
+	*envp = variable;
+}
+
+/* Runs on the suspended spawner's stack, in a frame of its own, and allocates nothing. */
+static __attribute__((noinline)) _Noreturn void child_run(const struct spawner *spawner,
+							  struct job *job)
+{
+	struct spawn_release release;
+	char path[PATH_MAX];
+
+	child_prepare(spawner, job);
+	const char *program = find_program(job->argv[0], path, sizeof(path));
+
+	/* A failure is held too, so that the daemon never meets a dead process. */
+	if (child_hold(spawner->socket, job, &release) && !job->report.error) {
+		if (release.variable[0])
+			set_variable(job->envp, release.variable);
+		getrusage(RUSAGE_SELF, &job->before);
+		job->started_ns = clock_monotonic_ns();
+		sigprocmask(SIG_SETMASK, &spawner->mask, NULL);
+		execvp(program, job->argv);
+		child_fail(job, SPAWN_EXEC);
+	}
+	_exit(EXIT_FAILURE);
 }
 
 static bool take_pending(int number)
@@ -149,29 +194,23 @@ static void forget_signals(void)
 		continue;
 }
 
-/* Fork, and hand the client its pidfd and gate. */
-static bool hold(const struct spawner *spawner, struct job *job)
+/*
+ * Returns once the child has been released and has begun its exec, or has ended. With fork, the
+ * exec would have a copy of our address space to tear down, inside the timed part.
+ */
+static __attribute__((noinline)) void start(const struct spawner *spawner, struct job *job)
 {
-	int gate[2] = { -1, -1 }, pidfd = -1;
+	/* NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork,bugprone-unsafe-functions)
+	 */
+	pid_t pid = vfork();
 
-	forget_signals();
-	*spawner->slate = (struct slate){ 0 };
-	job->pid = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gate) < 0 ? -1 : fork();
-	if (job->pid == 0) {
-		close(gate[1]);
-		child_run(spawner, job, gate[0]);
-	}
-	if (job->pid > 0)
-		pidfd = (int)syscall(SYS_pidfd_open, job->pid, 0);
-
-	struct spawn_held held = { .error = pidfd < 0 ? errno : 0 };
-	unix_send(spawner->socket, &held, sizeof(held), (int[]){ pidfd, gate[1] },
-		  held.error ? 0 : 2);
-	close_fd(&pidfd);
-	close_fd(&gate[0]);
-	close_fd(&gate[1]);
-	job_clear(job);
-	return !held.error;
+	if (pid == 0)
+		child_run(spawner, job);
+	/* NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork,bugprone-unsafe-functions)
+	 */
+	job->pid = pid;
+	if (pid < 0)
+		job->report.error = errno;
 }
 
 /* Sleep until a child ends or `limit_ns` passes, and pass on a signal that the client got. */
@@ -192,28 +231,29 @@ static void await_news(pid_t command, uint64_t limit_ns)
 		kill(command, info.si_value.sival_int);
 }
 
-static uint64_t time_left(const struct spawner *spawner, uint64_t timeout_ns)
+static uint64_t time_left(const struct job *job)
 {
-	uint64_t started_ns = spawner->slate->started_ns;
+	uint64_t timeout_ns = job->request.timeout_ns;
 
-	if (!timeout_ns)
+	if (!timeout_ns || !job->started_ns || job->report.timed_out)
 		return NEVER;
-	return timeout_ns - (started_ns ? MIN(clock_monotonic_ns() - started_ns, timeout_ns) : 0);
+	return timeout_ns - MIN(clock_monotonic_ns() - job->started_ns, timeout_ns);
 }
 
 /* Take what was used before the exec out of the usage: it is our cost, not the command's. */
-static void deduct(struct rusage *usage, struct rusage before)
+static void deduct(struct rusage *usage, const struct rusage *before)
 {
 	/* The kernel never lets either time fall. */
-	timersub(&usage->ru_utime, &before.ru_utime, &usage->ru_utime);
-	timersub(&usage->ru_stime, &before.ru_stime, &usage->ru_stime);
-	usage->ru_minflt -= before.ru_minflt;
-	usage->ru_majflt -= before.ru_majflt;
+	timersub(&usage->ru_utime, &before->ru_utime, &usage->ru_utime);
+	timersub(&usage->ru_stime, &before->ru_stime, &usage->ru_stime);
+	usage->ru_minflt -= before->ru_minflt;
+	usage->ru_majflt -= before->ru_majflt;
 }
 
-static void supervise(const struct spawner *spawner, const struct job *job,
-		      struct spawn_report *report)
+static void supervise(struct job *job)
 {
+	struct spawn_report *report = &job->report;
+
 	for (;;) {
 		pid_t ended = wait4(-1, &report->wait_status, WNOHANG, &report->usage);
 
@@ -222,8 +262,7 @@ static void supervise(const struct spawner *spawner, const struct job *job,
 		if (ended > 0)
 			continue;
 
-		uint64_t left_ns =
-			time_left(spawner, report->timed_out ? 0 : job->request.timeout_ns);
+		uint64_t left_ns = time_left(job);
 		if (left_ns > 0) {
 			await_news(job->pid, left_ns);
 		} else {
@@ -233,17 +272,15 @@ static void supervise(const struct spawner *spawner, const struct job *job,
 	}
 
 	uint64_t now_ns = clock_monotonic_ns();
-	report->wall_ns = now_ns - (spawner->slate->started_ns ?: now_ns);
-	deduct(&report->usage, spawner->slate->before);
-	report->error = spawner->slate->error;
-	report->step = spawner->slate->step;
+	report->wall_ns = now_ns - (job->started_ns ?: now_ns);
+	deduct(&report->usage, &job->before);
+	report->maxrss_is_bound = report->usage.ru_maxrss <= job->before.ru_maxrss + EXEC_KIB;
 }
 
 static bool serve_one(const struct spawner *spawner)
 {
 	SCOPED(job) struct job job = { 0 };
 	SCOPED(strv) struct strv earlier = { 0 };
-	struct spawn_report report = { 0 };
 
 	if (!receive_job(spawner->socket, &job))
 		return false;
@@ -252,12 +289,20 @@ static bool serve_one(const struct spawner *spawner)
 	prctl(PR_SET_CHILD_SUBREAPER, job.request.timeout_ns > 0);
 	if (job.request.timeout_ns)
 		orphans_list(&earlier);
-	if (!hold(spawner, &job))
-		return true;
-	supervise(spawner, &job, &report);
-	if (report.timed_out)
+	forget_signals();
+	environ = job.envp;
+	start(spawner, &job);
+	environ = NULL;
+	close_streams(&job);
+	if (job.pid > 0)
+		supervise(&job);
+	if (job.report.timed_out)
 		orphans_kill(&earlier);
-	return unix_send(spawner->socket, &report, sizeof(report), NULL, 0) == sizeof(report);
+
+	if (job.was_held)
+		return unix_send(spawner->socket, &job.report, sizeof(job.report), NULL, 0) > 0;
+	struct spawn_held failure = { .error = job.report.error ?: ESRCH };
+	return unix_send(spawner->socket, &failure, sizeof(failure), NULL, 0) > 0;
 }
 
 void spawner_serve(int socket, const sigset_t *mask)
@@ -272,9 +317,7 @@ void spawner_serve(int socket, const sigset_t *mask)
 	/* With SIGCHLD ignored, the kernel would throw the command's status away. */
 	sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = SIG_DFL }, &spawner.child_action);
 
-	spawner.slate = mmap(NULL, sizeof(*spawner.slate), PROT_READ | PROT_WRITE,
-			     MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-	while (spawner.slate != MAP_FAILED && serve_one(&spawner))
+	while (serve_one(&spawner))
 		continue;
 	_exit(EXIT_SUCCESS);
 }

@@ -1,6 +1,6 @@
 /*
  * The small process that is every command's parent; launch.c is its only user. A command's maxrss
- * includes the process that it was forked from, and the client grows with each run. The spawner
+ * includes the process that started it, and the client grows with each run. The spawner
  * also has nothing else to do, so a client that is stuck on its output delays no clock or timeout.
  */
 #pragma once
@@ -23,12 +23,15 @@ struct spawn_request {
 	uint64_t timeout_ns;
 };
 
-/*
- * The answer comes with two descriptors: the held process's pidfd, and its gate. A string with
- * its NUL, empty or NAME=VALUE, sent through the gate releases it. Closing the gate ends it.
- */
+/* The answer comes with the held process's pidfd. */
 struct spawn_held {
-	int error; /* an errno; then there are no descriptors, and no report follows */
+	int error; /* an errno; then there is no pidfd, and nothing follows */
+};
+
+/* The client's next word. */
+struct spawn_release {
+	bool go;                           /* if not, the process ends without its exec */
+	char variable[SPAWN_MAX_VARIABLE]; /* empty, or NAME=VALUE for its environment */
 };
 
 enum spawn_step {
@@ -42,7 +45,7 @@ struct spawn_report {
 	int error; /* the errno of a step that failed */
 	enum spawn_step step;
 	int wait_status;
-	bool timed_out;
+	bool timed_out, maxrss_is_bound;
 	uint64_t wall_ns;
 	struct rusage usage;
 };
@@ -52,3 +55,5 @@ struct spawn_report {
  * commands. SIGRTMIN asks it to pass the signal in its value on to the command.
  */
 _Noreturn void spawner_serve(int socket, const sigset_t *mask);
+/* Sleep until there is a message. A blocked read would also wake each time that the peer reads. */
+void spawner_await(int socket);

@@ -186,8 +186,16 @@ static void print_parts(const struct page *page, const struct digest *digest, st
 			note_on_part(value, title, digest, notes);
 		}
 	}
-	if (columns.n > 0)
+	if (columns.n > 0 && parts->n > 1)
 		print_grid(page, &grid);
+}
+
+static bool any_has_bins(const struct metrics *metrics)
+{
+	FOREACH(value, metrics->values, metrics->n)
+		if (value->sampling && value->sampling->histogram.n > 0)
+			return true;
+	return false;
 }
 
 static void print_variant(const struct page *page, const struct variant *variant,
@@ -207,8 +215,10 @@ static void print_variant(const struct page *page, const struct variant *variant
 	notes_on_values(&digest.metrics, notes);
 	print_values(page, &digest);
 	print_parts(page, &digest, notes);
-	if (!page->markdown)
+	if (!page->markdown && any_has_bins(&digest.metrics)) {
+		fputc('\n', page->view->out);
 		histograms_print(page->view, &digest.metrics);
+	}
 }
 
 static void print_footer(const struct page *page, const struct result *result,

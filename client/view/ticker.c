@@ -141,7 +141,9 @@ int ticker_print(struct view *view, const struct interval *interval, struct erro
 		AUTO_FREE char *title = report_part_title(part);
 		print_row(view, interval, title, &part->metrics);
 	}
-	print_row(view, interval, "all", &interval->metrics);
+	/* A single part is the whole. */
+	if (interval->parts.n != 1)
+		print_row(view, interval, "all", &interval->metrics);
 	ticker->rows += interval->parts.n + 1;
 	return 0;
 }

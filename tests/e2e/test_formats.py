@@ -73,7 +73,7 @@ def test_table_of_repeats_leaves_failures_out(show):
 
 
 def test_interval_columns_stay_aligned_as_numbers_grow(show):
-    rows = show("table", run(intervals=[interval(n) for n in range(3)])).stdout.splitlines()[:7]
+    rows = show("table", run(intervals=[interval(n) for n in range(3)])).stdout.splitlines()[:4]
     assert len({len(row) for row in rows}) == 1
     assert words("\n".join(rows[:2])) == ["time part task-clock CPUs cycles faults cs",
                                           "1.000 cpu 7 250 ms 0.25 ~4,000 ?1,234 -"]

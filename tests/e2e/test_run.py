@@ -126,6 +126,12 @@ def test_maxrss_is_each_runs_own(ctl, sanitized):
     assert small < (32 if sanitized else 5) << 20
 
 
+def test_maxrss_of_a_tiny_command_is_called_a_bound(ctl):
+    tiny, large = (first_run(ctl.json("run", *command))["metrics"]["maxrss"]
+                   for command in (["true"], ["touchmb", 64]))
+    assert "upper bound" in tiny["reason"] and "reason" not in large
+
+
 def test_repeats_report_their_mean(ctl):
     result = ctl.json("run", *repeats_touching(16, 32, 48))
     mean = result["variants"][0]["summary"]["page-faults"]["mean"]
