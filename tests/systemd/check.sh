@@ -34,6 +34,9 @@ has_limit() {
 		tr -d '\0' | jq -e ".parameters.limits.$1 == $2"
 }
 
+# D-Bus, which systemctl needs, turns away a uid that has no account.
+useradd --uid 1001 --user-group member
+
 tear_down() {
 	journalctl -q -n 15 -u perfmond.service -u perfmon-exporter.service
 }
@@ -170,11 +173,12 @@ exporter_answers() {
 	port=$(perfmonctl export --help | grep -oE '127\.0\.0\.1:[0-9]+' | head -n 1)
 
 	printf 'GET /metrics HTTP/1.0\r\n\r\n' | socat -t 30 - "TCP:$port,shut-none" >page 2>error &&
-		grep -q '^perfmon.*cpu=' page
+		grep -q '^perfmon.*cpu=' page && grep -qx 'perfmon_target_up{unit="dbus.service"} 1' page
 }
 
 test_the_exporter_starts_when_asked() {
-	systemctl start perfmon-exporter.service
+	echo "ARGS='-a -u dbus.service'" >/etc/default/perfmon-exporter
+	systemctl start dbus.service perfmon-exporter.service
 	wait_for exporter_answers
 }
 
@@ -194,6 +198,7 @@ test_remove_stops_everything_and_purge_takes_the_state() {
 	test ! -e /run/perfmond.sock
 	test -d /var/lib/perfmond
 
+	rm /etc/default/perfmon-exporter
 	dpkg --purge perfmond
 	expect_equal "$(find /etc /var/lib /usr -name '*perfmon[-dc]*')" ''
 }
