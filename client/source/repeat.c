@@ -74,7 +74,7 @@ static int add_second_pass(struct repeat *repeat, struct value *value, off_t inp
 	launch.output = launch.errors = "/dev/null";
 	launch.input = same_input ? NULL : "/dev/null";
 	int r = simulate(repeat, launch, &simulated, err);
-	if (r < 0)
+	if (r < 0 || !simulated.values)
 		return r;
 
 	struct value unknown = *value;

@@ -35,6 +35,11 @@ static struct summary add_mean(struct digest *digest, const struct variant *vari
 
 	struct summary summary = summary_of(numbers, n);
 	mean->number = summary.mean;
+	FOREACH(kept, mean->readings, mean->n_readings) {
+		kept->reading.count /= n;
+		kept->reading.enabled_ns /= n;
+		kept->reading.running_ns /= n;
+	}
 	if (n < digest->n_runs) {
 		AUTO_FREE char *reason =
 			xasprintf("only %zu of the %zu runs have a number", n, digest->n_runs);

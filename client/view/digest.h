@@ -4,7 +4,7 @@
 #include "common/model/summary.h"
 
 struct digest {
-	/* The means, each with the worst status of its runs. Readings and samples are sums. */
+	/* The means, each with the worst status of its runs. Samples are pooled. */
 	struct metrics metrics;
 	struct summary *summaries; /* one for each value; n is 0 if it is unknown */
 	size_t n_runs;             /* that went into it: the successful ones, or else all */

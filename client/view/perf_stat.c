@@ -195,10 +195,8 @@ static void print_part(const struct batch *batch, const struct part *part)
 
 		FOREACH(kept, value->readings, value->n_readings)
 			line.runtime_ns += kept->reading.running_ns;
-		if (batch->digest) {
-			line.runtime_ns /= batch->digest->n_runs;
+		if (batch->digest)
 			set_spread(&line, batch->digest, value - part->metrics.values);
-		}
 		set_count(&line, value);
 		set_metric(&line, value, &part->metrics, batch->wall_s);
 		batch->print(batch->out, &line);

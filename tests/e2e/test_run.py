@@ -168,7 +168,8 @@ def test_locale_is_the_commands_alone(ctl):
                           capture_output=True)
     if made.returncode:
         pytest.skip("needs the locales package")
-    german = {"LOCPATH": str(ctl.folder), "LC_ALL": "de_DE.UTF-8"}
+    # glibc's newlocale leaks its copy of LOCPATH.
+    german = {"LOCPATH": str(ctl.folder), "LC_ALL": "de_DE.UTF-8", "LSAN_OPTIONS": "detect_leaks=0"}
     done = ctl("run", "-f", "csv", "-m", "wall-clock", "locale", "decimal_point", env=german)
     assert done.stderr.startswith(",\n")
     assert 0 < float(done.stdout.splitlines()[1].split(",")[9]) < 60
@@ -291,7 +292,9 @@ def test_simulated_instructions_take_a_pass_of_their_own(ctl, metrics, passes):
     assert (ctl.folder / "passes").read_text() == "\n" * passes
 
 
-def test_long_series_keeps_the_client_out_of_maxrss(ctl):
+def test_long_series_keeps_the_client_out_of_maxrss(ctl, sanitized):
+    if sanitized:
+        pytest.skip("the sanitizer holds on to the spawner's freed memory")
     result = ctl.json("run", "-r", 1000, "--no-save", "true")
     sizes = [number(run, "maxrss") for run in runs(result)]
     assert len(sizes) == 1000 and min(sizes[-100:]) < max(sizes[:100]) + (512 << 10)
