@@ -233,9 +233,10 @@ static int start(struct error *err)
 static void serve(void)
 {
 	server_start();
+	service_tidy();
 	notify("READY=1");
 	while (!service.stopping && event_base_loop(service.loop, EVLOOP_ONCE) == 0)
-		linux_flush_closes();
+		service_tidy();
 
 	service.stopping = true;
 	notify("STOPPING=1");

@@ -1,5 +1,6 @@
 #include "client/source/connection.h"
 
+#include <poll.h>
 #include <sys/wait.h>
 
 #include "common/base/alloc.h"
@@ -88,6 +89,8 @@ static int read_reply(struct connection *connection, struct error *err)
 	buffer_consume(in, connection->consumed);
 	connection->consumed = 0;
 	while (in->size <= LARGEST_REPLY) {
+		/* A read that sleeps is also woken when the daemon takes our call. */
+		poll(&(struct pollfd){ .fd = connection->fd, .events = POLLIN }, 1, -1);
 		char *space = buffer_reserve(in, READ_SIZE);
 		ssize_t n = TEMP_FAILURE_RETRY(read(connection->fd, space, READ_SIZE));
 

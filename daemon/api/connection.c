@@ -12,7 +12,6 @@
 #include "daemon/api/service.h"
 #include "daemon/core/machine.h"
 #include "daemon/core/quota.h"
-#include "daemon/pmu/linux.h"
 
 /* json-c parses this much in well under a millisecond. More goes to another thread. */
 #define LARGEST_INLINE_MESSAGE 8192
@@ -327,8 +326,7 @@ static void on_event(int fd, short what, void *userdata)
 
 	if (c->is_dismissed && !c->request && !c->is_parsing && c->out.size == 0)
 		connection_free(c);
-	/* Replies have gone first. */
-	linux_flush_closes();
+	service_tidy();
 }
 
 static int admit(int fd, struct peer *peer, struct error *err)

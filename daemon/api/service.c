@@ -3,12 +3,15 @@
 #include "common/base/clock.h"
 #include "common/base/log.h"
 #include "daemon/pmu/kernel.h"
+#include "daemon/pmu/linux.h"
 
 /* How long other callbacks may run before the loop looks for ticks that are due. */
 #define LOOK_FOR_TICKS_US 500
+/* Long enough for the next run of a benchmark to start. */
+#define CLOSES_WAIT_NS (20 * NS_PER_MS)
 
 struct service service;
-static struct event *store_done, *parse_done;
+static struct event *store_done, *parse_done, *closes_due;
 
 static struct event_base *new_loop(void)
 {
@@ -43,6 +46,19 @@ static struct event *watch_worker(struct worker *worker)
 	return event;
 }
 
+static void on_closes_due(int fd, short what, void *unused)
+{
+	linux_flush_closes(true);
+}
+
+void service_tidy(void)
+{
+	if (!linux_flush_closes(false))
+		event_del(closes_due);
+	else if (!event_pending(closes_due, EV_TIMEOUT, NULL))
+		service_timer_after(closes_due, CLOSES_WAIT_NS);
+}
+
 int service_start(const char *state_directory, struct error *err)
 {
 	service.loop = new_loop();
@@ -54,6 +70,7 @@ int service_start(const char *state_directory, struct error *err)
 
 	store_done = watch_worker(service.store_worker);
 	parse_done = watch_worker(service.parse_worker);
+	closes_due = service_event(-1, 0, on_closes_due, NULL);
 	return 0;
 }
 
@@ -67,6 +84,7 @@ void service_finish(void)
 {
 	service_event_free(&store_done);
 	service_event_free(&parse_done);
+	service_event_free(&closes_due);
 	worker_free(STEAL(service.parse_worker));
 	worker_free(STEAL(service.store_worker));
 	store_free(STEAL(service.store));

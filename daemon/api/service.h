@@ -25,6 +25,8 @@ struct service {
 extern struct service service;
 
 int service_start(const char *state_directory, struct error *err);
+/* Call it after each piece of work: it sees to the descriptors that are waiting to be closed. */
+void service_tidy(void);
 /* Wait for the workers, and deliver what they have done. */
 void service_drain(void);
 void service_finish(void);

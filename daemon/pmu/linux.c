@@ -59,6 +59,7 @@ static void open_events(const struct open_request *requests, size_t n, int cgrou
 		else /* The kernel drops the descriptors that our table has no room for. */
 			ret_fds[i] = used < n_fds ? fds[used++] : -EMFILE;
 	}
+	linux_flush_closes(true);
 }
 
 static ssize_t read_event(int fd, void *data, size_t size)
@@ -93,16 +94,19 @@ static void close_later(int fd, bool slow)
 	pending->slow |= slow;
 }
 
-void linux_flush_closes(void)
+bool linux_flush_closes(bool all)
 {
-	struct closes *closes = STEAL(pending);
+	if (!pending)
+		return false;
 
-	if (!closes)
-		return;
-	if (closer && (closes->slow || closes->n > QUICK_CLOSES))
-		worker_submit(closer, &closes->job);
+	bool is_quick = !pending->slow && pending->n <= QUICK_CLOSES;
+	if (is_quick && !all)
+		return true;
+	if (is_quick || !closer)
+		run_closes(&STEAL(pending)->job);
 	else
-		run_closes(&closes->job);
+		worker_submit(closer, &STEAL(pending)->job);
+	return false;
 }
 
 static void *map_event(int fd, size_t size)
@@ -183,7 +187,7 @@ int linux_opener_fd(void)
 
 void linux_stop(void)
 {
-	linux_flush_closes();
+	linux_flush_closes(true);
 	worker_free(STEAL(closer));
 	close_fd(&warm_fd);
 	close_fd(&opener_fd);
