@@ -129,8 +129,8 @@ static void on_reload(int signal, short what, void *unused)
 	else
 		log_notice("reloaded %s", options->config);
 	/* The administrator may also have mounted tracefs, or changed a sysctl. */
-	catalog_forget();
 	probe_forget();
+	catalog_rebuild();
 	service_timer_after(events[ON_EXPIRY], 0);
 	notify("READY=1");
 }
@@ -189,6 +189,7 @@ static int check_and_announce(struct error *err)
 		probe_explain_refusal(false, &problem);
 		log_warning("%s; %s", problem.message, problem.remedy);
 	}
+	catalog_rebuild();
 	log_notice("ready, %s hardware counters; the opener keeps %s",
 		   probe_has_hardware() ? "with" : "without",
 		   machine.has_sys_admin ? "CAP_SYS_ADMIN, which this kernel demands"

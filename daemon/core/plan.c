@@ -159,8 +159,11 @@ static int resolve_event(struct builder *b, const struct wish *wish, const char 
 
 	TEXT_COPY(event->name, spelling);
 	int r = event_parse(spelling, b->spec->user_only, event, b->err);
-	if (r == -ENOENT)
+	/* A suggestion means a search of every name, which one call must not cause 64 times. */
+	if (r == -ENOENT && wish->required)
 		r = catalog_explain_unknown(spelling, b->err);
+	else if (r == -ENOENT)
+		error_fill(b->err, ERROR_LOCAL, "", "this machine knows no such event");
 	if (r == 0)
 		r = check_meaning(b, event);
 	if (r < 0)

@@ -109,6 +109,14 @@ void catalog_forget(void)
 	n_entries = 0;
 }
 
+void catalog_rebuild(void)
+{
+	size_t n;
+
+	catalog_forget();
+	catalog_get(&n);
+}
+
 int catalog_explain_unknown(const char *name, struct error *err)
 {
 	const char *colon = strrchr(name, ':');
