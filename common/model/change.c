@@ -40,11 +40,25 @@ struct tally tally_of_series(struct series *series)
 	return tally;
 }
 
+static bool has_only_bounds(const struct variant *variant, const char *metric)
+{
+	FOREACH(run, variant->runs, variant->n_runs) {
+		const struct value *value = metrics_find(&run->metrics, metric);
+
+		if (variant_run_succeeded(variant, run) &&
+		    !(value && value->reason && text_after(value->reason, "an upper bound")))
+			return false;
+	}
+	return true;
+}
+
 struct tally tally_of(const struct variant *variant, const char *metric)
 {
 	struct series series = series_collect(variant, metric);
+	struct tally tally = tally_of_series(&series);
 
-	return tally_of_series(&series);
+	tally.is_bound = tally.summary.n > 0 && has_only_bounds(variant, metric);
+	return tally;
 }
 
 struct tally tally_copy(const struct tally *tally)
@@ -97,7 +111,11 @@ static void judge(struct change *change)
 	const struct summary *base = &change->base.summary, *new = &change->new.summary;
 	struct estimate *estimate = &change->estimate;
 
-	if (base->n == 1 || new->n == 1) {
+	if (change->base.is_bound && change->new.is_bound) {
+		/* Either side may be anywhere between 0 and its bound. */
+		*estimate = (struct estimate){ .low = -base->mean, .high = new->mean };
+		change->verdict = VERDICT_NO_DIFFERENCE;
+	} else if (base->n == 1 || new->n == 1) {
 		estimate->difference = estimate->low = estimate->high = new->mean - base->mean;
 		change->verdict = VERDICT_UNTESTED;
 	} else {

@@ -12,6 +12,7 @@ struct tally {
 	enum status status; /* the worst; partial if only some runs have a number */
 	char *reason;       /* for that status; may be NULL */
 	char unit[16];
+	bool is_bound; /* every number is only an upper bound, as a tiny command's maxrss is */
 };
 
 struct tally tally_of(const struct variant *variant, const char *metric);

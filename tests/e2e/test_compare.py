@@ -92,6 +92,18 @@ def test_a_missing_metric_never_passes(offline, folder):
     assert "missing" in offline("compare", *files, "-m", "cycles", status=2).stderr
 
 
+def test_two_upper_bounds_do_not_differ(offline, folder):
+    def bound(size):
+        bounded = variant("v", {"maxrss": [size] * 2})
+        for run in bounded["runs"]:
+            run["metrics"]["maxrss"]["reason"] = "an upper bound; for the test"
+        return write(folder, bounded)
+
+    gate = "--fail-above", "maxrss=1%"
+    assert "no difference" in offline("compare", bound(100), bound(110), *gate).stdout
+    offline("compare", bound(100), single(folder, [110] * 2, "maxrss"), *gate, status=1)
+
+
 def test_lost_runs_never_pass(offline, folder):
     new = variant("v", {"wall-clock": BASE})
     new["runs"][0].update(end="timedOut", exitCode=None)

@@ -1,5 +1,6 @@
 /* What bench and compare parse from their command lines. */
 #include <stdint.h>
+#include <string.h>
 
 #include "client/source/bench/parameter.h"
 #include "client/source/bench/words.h"
