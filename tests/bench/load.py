@@ -14,6 +14,7 @@ import rig
 from rig import MS, TASK_EVENTS, Json, Row, cost, interleaved, ratio_row
 
 INTERVAL_NS = 100 * MS
+CROWDED_NS = 60_000 * MS
 
 
 def raw_counts(holder: Json) -> collections.Counter[str]:
@@ -21,8 +22,8 @@ def raw_counts(holder: Json) -> collections.Counter[str]:
                                 for name, value in holder["metrics"].items()})
 
 
-def crowd(daemon: rig.Daemon, pid: int, sessions: int, seconds: int) -> tuple[int, list[float], float]:
-    """Five watchers a session. Returns how many lost a count, each tick's lateness, and CPU time."""
+def crowd(daemon: rig.Daemon, pid: int, sessions: int) -> tuple[int, list[float], float]:
+    """Five watchers a session. Returns how many lost a count, the ticks' lateness, CPU time."""
     lost, late_ms = 0, []
     before = daemon.cpu_seconds()
     with selectors.DefaultSelector() as selector, contextlib.ExitStack() as sockets:
@@ -31,7 +32,7 @@ def crowd(daemon: rig.Daemon, pid: int, sessions: int, seconds: int) -> tuple[in
             sockets.enter_context(client.socket)
             if n % 5 == 0:
                 session = client.call("Start", target={"pid": pid}, metrics=TASK_EVENTS.split(","),
-                                      intervalNs=INTERVAL_NS, durationNs=seconds * 1000 * MS)
+                                      intervalNs=INTERVAL_NS, durationNs=CROWDED_NS)
             client.socket.sendall(rig.encode_call("Watch", more=True, **session))
             selector.register(client.socket, selectors.EVENT_READ, (client, collections.Counter()))
         while selector.get_map():
@@ -53,7 +54,8 @@ def crowd(daemon: rig.Daemon, pid: int, sessions: int, seconds: int) -> tuple[in
 @contextlib.contextmanager
 def restless_process() -> Iterator[int]:
     """It wakes often enough for every interval to have counts, and leaves the CPUs to the rest."""
-    with subprocess.Popen([sys.executable, "-c", "import time\nfor _ in range(3000): time.sleep(.05)"]) as process:
+    script = "import time\nfor _ in range(4000): time.sleep(.05)"
+    with subprocess.Popen([sys.executable, "-c", script]) as process:
         yield process.pid
         process.kill()
 
@@ -61,10 +63,10 @@ def restless_process() -> Iterator[int]:
 def crowded(build: pathlib.Path) -> Iterator[Row]:
     with restless_process() as pid:
         with rig.daemon(build) as daemon:
-            lost, late_ms, cpu = crowd(daemon, pid, 200, 60)
+            lost, late_ms, cpu = crowd(daemon, pid, 200)
             peak = daemon.megabytes("VmHWM")
         with rig.daemon(build) as daemon:
-            tenth = crowd(daemon, pid, 20, 60)[2]
+            tenth = crowd(daemon, pid, 20)[2]
     worst = statistics.quantiles(late_ms, n=100)[98]
     yield Row("1,000 watchers of 200 sessions, 60 s", f"{len(late_ms):,} intervals", "", lost, 0,
               "lost counts")
@@ -96,12 +98,13 @@ def idle_and_aged(build: pathlib.Path) -> Iterator[Row]:
     yield Row("  memory", f"{young:.1f} MB", "", young, 10, "MB")
     yield Row("after 100,000 sessions: memory", f"{old:.2f} MB", f"{young:.2f} MB after 1,000",
               old / young, 1.02)
-    yield Row("  descriptors", f"{len(held) + gained}", f"{len(held)} after 1,000", gained, 0, "more")
+    yield Row("  descriptors", f"{len(held) + gained}", f"{len(held)} after 1,000", gained, 0,
+              "more")
 
 
 def fill(build: pathlib.Path, daemon: rig.Daemon, count: int) -> str:
     """Store copies of a real result, and return the id of one in the middle."""
-    cost([build / "perfmonctl", "--socket", daemon.path, "run", "--tag", "branch=main", "--", "true"])
+    cost([build / "perfmonctl", "--socket", daemon.path, "run", "--tag", "branch=main", "true"])
     client = rig.Client(daemon.path)
     with client.socket:
         result = client.call("GetResult", id=client.call("ListResults")["results"][0]["id"])

@@ -23,7 +23,8 @@ def self_comparisons(build: pathlib.Path) -> Iterator[Row]:
     with rig.daemon(build):
         alarms = false_alarms.count_false_alarms(str(build / "perfmonctl"))
     yield Row("100 self-comparisons, 5% gate", f"{alarms.gate_failures} failed",
-              f"{alarms.hyperfine_over_limit} over 5% in hyperfine", alarms.gate_failures, 2, "failed")
+              f"{alarms.hyperfine_over_limit} over 5% in hyperfine", alarms.gate_failures, 2,
+              "failed")
     print(f"    called different: {alarms.called_different}; hyperfine's winners by 1% or more:"
           f" {alarms.hyperfine_winners}, beyond its own error: {alarms.hyperfine_beyond_error}")
 
@@ -31,10 +32,11 @@ def self_comparisons(build: pathlib.Path) -> Iterator[Row]:
 def traces(build: pathlib.Path) -> Iterator[Row]:
     tenth, whole = trace_file.measure(build / "perfmonctl")
     peak = whole.ours.peak_bytes / MEGABYTE
-    yield ratio_row("callstats, 200 MB trace", whole.ours.seconds, whole.python.seconds, "Python", 0.2)
-    yield Row("  peak memory", f"{peak:.1f} MB", f"{whole.python.peak_bytes / MEGABYTE:.0f} MB Python",
-              peak, 32, "MB")
-    yield ratio_row("  against a tenth of it", whole.ours.seconds, tenth.ours.seconds, "for 20 MB", 12)
+    yield ratio_row("callstats, 200 MB trace", whole.ours.seconds, whole.python.seconds, "Python",
+                    0.2)
+    yield Row("  peak memory", f"{peak:.1f} MB",
+              f"{whole.python.peak_bytes / MEGABYTE:.0f} MB Python", peak, 32, "MB")
+    yield ratio_row("  against a tenth", whole.ours.seconds, tenth.ours.seconds, "for 20 MB", 12)
 
 
 def recordings(build: pathlib.Path) -> Iterator[Row]:
@@ -45,7 +47,8 @@ def recordings(build: pathlib.Path) -> Iterator[Row]:
     peak = max(whole.totals.peak_bytes, whole.table.peak_bytes, whole.cpi.peak_bytes)
     yield Row("  peak memory", f"{peak / MEGABYTE:.1f} MB",
               f"{whole.perf.peak_bytes / MEGABYTE:.0f} MB perf", peak / whole.perf.peak_bytes, 1)
-    yield ratio_row("  against a tenth of it", whole.totals.seconds, tenth.totals.seconds, "for 4 MB", 12)
+    yield ratio_row("  against a tenth", whole.totals.seconds, tenth.totals.seconds, "for 4 MB",
+                    12)
 
 
 BENCHMARKS: dict[str, Callable[[pathlib.Path], Iterator[Row]]] = {

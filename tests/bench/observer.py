@@ -50,8 +50,8 @@ def all_cpus(build: pathlib.Path) -> Iterator[Row]:
         out = pathlib.Path(folder) / "out"
 
         def ours() -> tuple[float, float]:
-            cpu = cost([build / "perfmonctl", "attach", "-a", "--by", "cpu", "-I", "10ms", "-d", "5s",
-                        "-m", CPU_EVENTS, "-f", "jsonl", "-o", out], daemon).cpu
+            cpu = cost([build / "perfmonctl", "attach", "-a", "--by", "cpu", "-I", "10ms",
+                        "-d", "5s", "-m", CPU_EVENTS, "-f", "jsonl", "-o", out], daemon).cpu
             intervals = [json.loads(line)["interval"] for line in out.read_text().splitlines()[:-1]]
             return cpu, late_ms([i["endNs"] / 1e9 for i in intervals],
                                 [i["ticks"] for i in intervals], 0.01)
@@ -95,7 +95,7 @@ def watch_cpus(daemon: rig.Daemon, watchers: int, sessions: int) -> float:
             client = rig.Client(daemon.path)
             sockets.enter_context(client.socket)
             if n < sessions:
-                session = client.call("Start", target={"cpus": "all"}, metrics=CPU_EVENTS.split(","),
+                session = client.call("Start", target={"cpus": "all"}, metrics=[CPU_EVENTS],
                                       intervalNs=100 * MS, durationNs=5000 * MS, save=False)
             client.socket.sendall(rig.encode_call("Watch", more=True, **session))
             selector.register(client.socket, selectors.EVENT_READ, client)

@@ -72,7 +72,8 @@ class Daemon:
         self.folders = [pathlib.Path(f"/proc/{pid}"), pathlib.Path(f"/proc/{opener}")]
 
     def _threads(self, name: str) -> Iterator[str]:
-        return (path.read_text() for folder in self.folders for path in folder.glob(f"task/*/{name}"))
+        return (path.read_text() for folder in self.folders
+                for path in folder.glob(f"task/*/{name}"))
 
     def cpu_seconds(self) -> float:
         """Of every thread, the opener's too."""
@@ -97,13 +98,13 @@ class Daemon:
 
 
 @contextlib.contextmanager
-def daemon(build: pathlib.Path, parent: str = "/var/tmp", *settings: str) -> Iterator[Daemon]:
+def daemon(build: pathlib.Path, parent: str = "/var/tmp") -> Iterator[Daemon]:
     """A daemon that $PERFMON_SOCKET names. /var/tmp is a real disk, where a sync has its price."""
     with tempfile.TemporaryDirectory(prefix="perfmon-bench.", dir=parent) as name:
         folder = pathlib.Path(name)
-        (folder / "conf").write_text("\n".join(["[Daemon]", *settings]))
-        process = subprocess.Popen([build / "perfmond", "--socket", folder / "socket", "--state-dir",
-                                    folder, "--config", folder / "conf"], stderr=subprocess.PIPE)
+        process = subprocess.Popen([build / "perfmond", "--socket", folder / "socket",
+                                    "--state-dir", folder, "--config", os.devnull],
+                                   stderr=subprocess.PIPE)
         try:
             assert process.stderr
             greeting = process.stderr.readline().decode()
@@ -134,7 +135,7 @@ class Cost:
 
 def spawn(command: Command) -> int:
     quiet = [(os.POSIX_SPAWN_OPEN, fd, os.devnull, os.O_WRONLY, 0) for fd in (1, 2)]
-    return os.posix_spawnp(command[0], list(command), os.environ, file_actions=quiet)
+    return os.posix_spawnp(command[0], tuple(command), os.environ, file_actions=quiet)
 
 
 def reap(pid: int) -> float:
@@ -142,7 +143,7 @@ def reap(pid: int) -> float:
     _, status, usage = os.wait4(pid, 0)
     if status != 0:
         raise RuntimeError(f"a measured program ended with wait status {status}")
-    return usage.ru_utime + usage.ru_stime
+    return float(usage.ru_utime + usage.ru_stime)
 
 
 def cost(command: Command, server: Daemon | None = None) -> Cost:
