@@ -215,20 +215,24 @@ def start_prometheus(ctl, target):
 
 
 def test_prometheus_returns_the_cpu_use_of_a_known_load(ctl, cgroups):
-    # CPU time at a quarter of the wall clock's pace, however busy the machine is otherwise.
-    load = ("import time\ninput()\nw, c = time.monotonic(), time.process_time()\nwhile True:\n"
-            "    if time.process_time() - c > (time.monotonic() - w) / 4: time.sleep(0.02)\n")
+    # Half a second of CPU time, however long a busy machine takes to give it.
+    load = ("import time\nprint(flush=True)\ninput()\nend = time.process_time() + 0.5\n"
+            "while time.process_time() < end: pass\nprint(flush=True)\ninput()\n")
     path = cgroups.make("load")
     worker = ctl.spawn("/usr/bin/python3", "-c", load)
     cgroups.processes.append(worker)
+    worker.stdout.readline()
     (cgroups.folder(path) / "cgroup.procs").write_text(str(worker.pid))
     with Exporter(ctl, "-G", path) as exporter:
         query = start_prometheus(ctl, exporter.address)
         wait_for(lambda: query("up == 1"), "a scrape")
         worker.stdin.write("\n")
         worker.stdin.flush()
-        use = f'rate(perfmon_cgroup_clock_seconds_total{{cgroup="{path}"}}[4s])'
-        wait_for(lambda: query(use) == [pytest.approx(0.25, abs=0.02)], "a quarter of a CPU")
+        worker.stdout.readline()
+        used = f'perfmon_cgroup_clock_seconds_total{{cgroup="{path}"}}'
+        growth = f"{used} - min_over_time({used}[10m])"
+        wait_for(lambda: query(growth) == [pytest.approx(0.5, rel=0.1)], "the half second")
+        assert query(f"rate({used}[10m])")[0] > 0
 
         guide = (SOURCE / "docs" / "fleet.md").read_text()
         for text in re.findall(r"```promql\n(.*?)```", guide, re.DOTALL):

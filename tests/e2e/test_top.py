@@ -155,6 +155,17 @@ def test_a_signal_restores_the_terminal(ctl, user, number):
         terminal.assert_restored()
 
 
+def test_ctrl_z_lends_the_terminal_back(ctl):
+    with Terminal(ctl, "bash", "--norc", "+o", "history", "-i") as terminal:
+        terminal.keys(f"perfmonctl top -p {ctl.threads('idle', 0).pid}", "Enter")
+        terminal.wait(rows, "a line")
+        terminal.keys("C-z")
+        assert "shell-screen" in terminal.wait_for_text("Stopped")
+        terminal.keys("fg", "Enter")
+        terminal.wait(rows, "the line again")
+        terminal.keys("q")
+
+
 def test_losing_the_daemon_is_a_message(daemon, ctl, user):
     with top(ctl, user) as terminal:
         terminal.wait(rows, "a line")
