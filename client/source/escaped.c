@@ -21,6 +21,9 @@ bool work_escaped(const struct work *counted, const struct work *used)
 	double missing_s = used->cpu_s - counted->cpu_s;
 	double missing_faults = used->faults - counted->faults;
 
+	/* Every program faults its first page in. */
+	if (counted->faults == 0 && used->faults > 0)
+		return true;
 	if (missing_s > START_S + NOISE_SHARE * used->cpu_s + TEARDOWN_S_PER_FAULT * used->faults)
 		return true;
 	if (missing_faults <= START_FAULTS + EXEC_FAULT_SHARE * counted->faults)

@@ -140,14 +140,25 @@ def test_repeats_report_their_mean(ctl):
     assert f"{mean:,.0f}" in row and "±" in row
 
 
+def make_setuid(ctl, program):
+    if os.statvfs(ctl.folder).f_flag & os.ST_NOSUID:
+        pytest.skip("the temporary folder is mounted nosuid")
+    shutil.copy(program, ctl.folder / "setuid")
+    os.chown(ctl.folder / "setuid", ALICE.uid + 1, -1)
+    (ctl.folder / "setuid").chmod(0o4755)
+
+
+@needs_root
+def test_tiny_setuid_program_is_always_noticed(ctl):
+    make_setuid(ctl, "/bin/true")
+    result = ctl.json("run", "-r50", "./setuid", user=ALICE)
+    assert [statuses(run)["page-faults"] for run in runs(result)] == 50 * ["partial"]
+
+
 @needs_root
 @pytest.mark.parametrize("command", [["./setuid", 32], ["sh", "-c", "./setuid 32; true"]])
 def test_setuid_program_makes_counts_partial(ctl, command):
-    if os.statvfs(ctl.folder).f_flag & os.ST_NOSUID:
-        pytest.skip("the temporary folder is mounted nosuid")
-    shutil.copy(ctl.programs / "touchmb", ctl.folder / "setuid")
-    os.chown(ctl.folder / "setuid", ALICE.uid + 1, -1)
-    (ctl.folder / "setuid").chmod(0o4755)
+    make_setuid(ctl, ctl.programs / "touchmb")
     metrics = first_run(ctl.json("run", "-m", "faults,wall-clock", *command, user=ALICE))["metrics"]
     assert metrics["faults"]["status"] == "partial" and "setuid" in metrics["faults"]["reason"]
     assert metrics["wall-clock"]["status"] == "counted"
