@@ -58,19 +58,23 @@ test_a_cgroup_counts_what_run_counts() {
 	local work='echo 0 >/sys/fs/cgroup/job/work/cgroup.procs; exec loop 100000000'
 
 	start_daemon
+	# Child cgroups get the perf_event controller only once any controller has been enabled, as
+	# systemd does at boot.
+	echo +pids >/sys/fs/cgroup/cgroup.subtree_control
 	mkdir /sys/fs/cgroup/job/work
 	perfmonctl run --json -m instructions -G /job/work -- sh -c "$work" >cgroup
 	perfmonctl run --json -m instructions -- sh -c "$work" >process
 	expect_json cgroup "$NEAR $TOTALS.instructions.value | near($(jq "$TOTALS.instructions.value" process))"
 }
 
+# Overflows arrive a few milliseconds late in the emulator, so the period is longer than that.
 test_counter_overflows_are_sampled() {
 	start_daemon
-	"${NOBODY[@]}" perfmonctl run --json -m instructions:u --sample-period 100000 -- \
-		loop 50000000 >result
+	"${NOBODY[@]}" perfmonctl run --json -m instructions:u --sample-period 10000000 -- \
+		loop 252500000 >result
 	jq -c "$TOTALS" result
-	expect_json result "$NEAR ${TOTALS}[\"instructions:u\"] | (.value | near(1e8)) and
-		(.bins | length == 1 and .[0].value == 0 and (.[0].count | near(1000))) and
+	expect_json result "$NEAR ${TOTALS}[\"instructions:u\"] | (.value | near(505e6)) and
+		.bins == [{value: 0, count: 50}] and
 		(.lostSamples // 0) == 0 and (.throttled | not)"
 }
 
