@@ -66,6 +66,17 @@ static void need(struct plan *plan, const char *name)
 	strv_add(&plan->optional, name);
 }
 
+static bool needs_event(const struct strv *names)
+{
+	FOREACH(name, names->items, names->n) {
+		const struct metric *metric = metric_find(*name);
+
+		if (!metric || metric->above)
+			return true;
+	}
+	return false;
+}
+
 void plan_make(struct plan *plan, const struct start_spec *asked)
 {
 	const struct target_spec *target = &asked->target;
@@ -82,7 +93,8 @@ void plan_make(struct plan *plan, const struct start_spec *asked)
 	/* An empty request would mean the daemon's defaults. Extra events would be sampled too. */
 	if (plan->metrics.n + plan->optional.n == 0) {
 		need(plan, "wall-clock");
-	} else if (plan->counts_whole_command && !asked->sample_period) {
+	} else if (plan->counts_whole_command && !asked->sample_period &&
+		   needs_event(&plan->names)) {
 		need(plan, "task-clock");
 		need(plan, "page-faults");
 	}

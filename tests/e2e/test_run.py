@@ -84,6 +84,11 @@ def test_private_daemon_never_falls_back_to_user_mode(private):
     assert "user mode only" in private("show", "last", user=ALICE).stdout
 
 
+def test_times_alone_need_no_privilege(private):
+    result = private.json("run", "-m", "wall-clock,maxrss", "true", user=ALICE)
+    assert not result["userOnly"] and number(first_run(result), "wall-clock") > 0
+
+
 def test_private_daemon_is_reachable_from_a_paused_command(private):
     result = private.json("run", "--user-only", "--paused", "sh", "-ec",
                           "perfmonctl resume; touchmb 4", user=ALICE)
