@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# doctor and export on counters that work.
+# doctor, export and top on counters that work.
 # vm: --shift 1
 
 # usage: expect_finding CHECK STATUS REGEX
@@ -40,4 +40,29 @@ test_export_gives_the_true_cpi() {
 	loop 10000000
 	wait_for has_counted_the_loop
 	jq -en "$(exported cycles) / $(exported instructions) / $TRUE_CPI - 1 | fabs < 0.02"
+}
+
+# The guest has no terminfo. This is an entry as term(5) lays it out, with "clear" and "cup" alone.
+make_terminal_type() {
+	local absent='\xff\xff'
+
+	mkdir p
+	printf '%b' '\x1a\x01\x06\x00\x00\x00\x00\x00\x0b\x00\x18\x00' 'plain\x00' \
+		"$absent$absent$absent$absent$absent" '\x00\x00' "$absent$absent$absent$absent" \
+		'\x07\x00' '\e[H\e[J\x00' '\e[%i%p1%d;%p2%dH\x00' >p/plain
+}
+
+has_drawn_the_cpi() {
+	grep -aq "$TRUE_CPI\\.00" screen
+}
+
+test_top_shows_the_true_cpi() {
+	start_daemon
+	make_terminal_type
+	"${NOBODY[@]}" loop 100000000000 &
+	wait_for grep -qx loop "/proc/$!/comm"
+	TERM=plain TERMINFO=$PWD LINES=24 COLUMNS=80 "${NOBODY[@]}" \
+		socat -u "SYSTEM:exec perfmonctl top --user-only -I 100ms -p $! <&1,pty,setsid,ctty" - \
+		>screen &
+	wait_for has_drawn_the_cpi
 }
