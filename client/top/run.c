@@ -179,8 +179,11 @@ static int show_until_done(struct top *top, struct error *err)
 	int r = screen_open(&screen, err);
 	while (r == 0 && !fatal_signal && screen_take_keys(screen, &top->board)) {
 		screen_draw(screen, &top->board);
-		if (!wait_for_key(due_ns))
+		/* The terminal has gone. Its SIGHUP may come later, or only to the shell. */
+		if (!wait_for_key(due_ns)) {
+			fatal_signal = SIGHUP;
 			break;
+		}
 		if (clock_monotonic_ns() < due_ns)
 			continue;
 		r = refresh_board(top, err);

@@ -1,6 +1,7 @@
 """A real terminal for the tests: tmux, with a socket of its own."""
 
 import os
+import pathlib
 import shlex
 import shutil
 import subprocess
@@ -32,7 +33,21 @@ class Terminal:
     def __exit__(self, kind, *exception):
         if kind:
             print(self.screen())
+        self.hang_up()
+
+    def hang_up(self):
+        """As closing a window does. The command must not outlive that."""
+        stat = pathlib.Path("/proc", self.read("pid").strip(), "stat")
+        ended = (self.folder / "status").exists()
         self.tmux("kill-server")
+
+        def has_ended():
+            try:
+                return stat.read_text().rsplit(") ", 1)[1].startswith("Z")
+            except (FileNotFoundError, ProcessLookupError):
+                return True
+
+        wait_for(lambda: ended or has_ended(), "the command to end with its terminal")
 
     def tmux(self, *words):
         command = ["tmux", "-u", "-f", os.devnull, "-S", self.folder / "tmux", *map(str, words)]

@@ -7,7 +7,7 @@ import signal
 
 import pytest
 
-from harness import User
+from harness import User, wait_for
 from terminal import Terminal
 
 ROW = re.compile(r"^ *(\d+)\+? +(.*?) +(\d+\.\d)[~*]? +(-|[\d.]+)[~*]? ", re.MULTILINE)
@@ -155,6 +155,15 @@ def test_a_signal_restores_the_terminal(ctl, user, number):
         terminal.assert_restored()
 
 
+@pytest.mark.parametrize("wrapper", [[], ["setsid", "--wait"]], ids=["with SIGHUP", "without"])
+def test_it_ends_with_its_terminal(daemon, ctl, wrapper):
+    target = ctl.threads("idle", 0)
+    with Terminal(ctl, *wrapper, "perfmonctl", "top", "-p", target.pid) as terminal:
+        terminal.wait(rows, "a line")
+    with daemon.connect() as client:
+        wait_for(lambda: client.call("ListSessions")["sessions"] == [], "its session to end")
+
+
 def test_ctrl_z_lends_the_terminal_back(ctl):
     with Terminal(ctl, "bash", "--norc", "+o", "history", "-i") as terminal:
         terminal.keys(f"perfmonctl top -p {ctl.threads('idle', 0).pid}", "Enter")
@@ -164,6 +173,9 @@ def test_ctrl_z_lends_the_terminal_back(ctl):
         terminal.keys("fg", "Enter")
         terminal.wait(rows, "the line again")
         terminal.keys("q")
+        terminal.wait_for_text("Stopped")
+        terminal.keys("exit", "Enter")
+        assert terminal.status() == 0
 
 
 def test_losing_the_daemon_is_a_message(daemon, ctl, user):
