@@ -15,24 +15,47 @@ sbin_PROGRAMS =
 pkglibexec_PROGRAMS =
 noinst_LIBRARIES =
 check_PROGRAMS =
-dist_man_MANS =
-dist_doc_DATA = docs/install.md
 TESTS =
 BUILT_SOURCES =
 CLEANFILES =
 EXTRA_DIST = LICENSE quickstart .clang-format .clang-tidy
+
+dist_man_MANS = \
+	man/perfmon-result.5 \
+	man/perfmon-varlink.7 \
+	man/perfmonctl-bench.1 \
+	man/perfmonctl-bridge.1 \
+	man/perfmonctl-callstats.1 \
+	man/perfmonctl-compare.1 \
+	man/perfmonctl-cpi.1 \
+	man/perfmonctl-doctor.1 \
+	man/perfmonctl-export.1 \
+	man/perfmonctl-history.1 \
+	man/perfmonctl-import.1 \
+	man/perfmonctl-retlat.1 \
+	man/perfmonctl-top.1 \
+	man/perfmonctl.1 \
+	man/perfmond.8 \
+	man/perfmond.conf.5
+
+dist_doc_DATA = \
+	docs/architecture.md \
+	docs/benchmarking.md \
+	docs/ci.md \
+	docs/fleet.md \
+	docs/install.md \
+	docs/performance.md \
+	docs/recordings.md \
+	docs/reports.md \
+	docs/reports.png \
+	docs/security.md \
+	docs/top.md
 
 include common/Makemodule.am
 include daemon/Makemodule.am
 include client/Makemodule.am
 include tests/Makemodule.am
 include tests/bench/Makemodule.am
-
-include client/live.am
-include client/bench.am
-include client/readers.am
-include client/reports.am
-include client/fleet.am
 include systemd/Makemodule.am
 
 # Folders that go in the tarball whole, less what Python and a build in the tree leave in them.

@@ -71,8 +71,7 @@ void help_print_overview(FILE *out)
 
 	fputs("\nFormats, for -f:\n", out);
 	FOREACH(format, format_table, format_table_size)
-		if (*format)
-			fprintf(out, "  %-11s%s\n", (*format)->name, (*format)->summary);
+		fprintf(out, "  %-11s%s\n", (*format)->name, (*format)->summary);
 
 	fputs("\nExamples:\n"
 	      "  perfmonctl run -- gzip -k big.txt\n"

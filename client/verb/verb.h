@@ -53,8 +53,8 @@ int verb_find(const char *name, const struct verb **ret_verb, struct error *err)
 	(error_fill((err), ERROR_LOCAL, "", __VA_ARGS__),                                          \
 	 error_advise((err), -EINVAL, "see perfmonctl %s --help", (call)->verb->name))
 
-#define VERB extern const struct verb __attribute__((weak))
-VERB verb_run, verb_attach, verb_top, verb_bench, verb_compare, verb_history;
-VERB verb_start, verb_watch, verb_pause, verb_resume, verb_stop, verb_sessions;
-VERB verb_list, verb_show, verb_delete, verb_import, verb_cpi, verb_retlat, verb_callstats;
-VERB verb_events, verb_doctor, verb_export, verb_bridge;
+extern const struct verb verb_run, verb_attach, verb_top, verb_bench, verb_compare, verb_history;
+extern const struct verb verb_start, verb_watch, verb_pause, verb_resume, verb_stop, verb_sessions;
+extern const struct verb verb_list, verb_show, verb_delete, verb_import, verb_cpi, verb_retlat,
+	verb_callstats;
+extern const struct verb verb_events, verb_doctor, verb_export, verb_bridge;

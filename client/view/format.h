@@ -42,7 +42,8 @@ extern const size_t format_table_size;
 /* NULL means table. */
 int format_find(const char *name, const struct format **ret_format, struct error *err);
 
-#define FORMAT extern const struct format __attribute__((weak))
-FORMAT format_text_table, format_json, format_jsonl, format_csv, format_markdown, format_html;
-FORMAT format_cpi, format_radar, format_toplev, format_hyperfine, format_bencher, format_github;
-FORMAT format_perf_csv, format_perf_json;
+extern const struct format format_text_table, format_json, format_jsonl, format_csv,
+	format_markdown, format_html;
+extern const struct format format_cpi, format_radar, format_toplev, format_hyperfine,
+	format_bencher, format_github;
+extern const struct format format_perf_csv, format_perf_json;
