@@ -192,7 +192,13 @@ static int open_cgroup(struct target *target, const char *path, const struct pee
 						      : strerror(-target->cgroup_fd));
 		return error_advise(err, -ENOENT, "systemd-cgls shows the paths");
 	}
-	target->cgroup_id = status.st_ino;
+	/* The root cgroup is all CPUs, idle time included, and only it lacks this file. */
+	if (faccessat(target->cgroup_fd, "cgroup.type", F_OK, 0) < 0 && errno == ENOENT) {
+		target->kind = TARGET_CPUS;
+		close_fd(&target->cgroup_fd);
+	} else {
+		target->cgroup_id = status.st_ino;
+	}
 	return choose_cpus(target, "all", err);
 }
 

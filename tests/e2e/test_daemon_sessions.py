@@ -1,6 +1,7 @@
 """Sessions over the socket, on the real kernel's software events."""
 
 import os
+import pathlib
 import signal
 
 import pytest
@@ -212,6 +213,15 @@ def test_pausing_one_session_leaves_a_shared_counter_running(daemon):
         run = first_run(list(client.stream("Watch", id=running))[-1]["result"])
         assert number(run, "cpu-clock") > 0.1
         assert number(totals(client, paused), "cpu-clock") == 0
+
+
+def test_the_root_cgroup_does_not_pass_idle_time_off_as_work(daemon):
+    mounts = [line.split() for line in pathlib.Path("/proc/self/mounts").read_text().splitlines()]
+    if not any(m[2] == "cgroup2" and not os.path.exists(f"{m[1]}/cgroup.type") for m in mounts):
+        pytest.skip("the machine's root cgroup is not mounted here")
+    with daemon.connect() as client:
+        run = totals(client, client.call("Start", target={"cgroup": "/"})["id"])
+    assert "includes idle time" in run["metrics"]["cpu-clock"]["reason"]
 
 
 def test_a_privileged_exec_makes_the_counts_partial(ctl, daemon, programs, folder):
