@@ -15,6 +15,7 @@ struct connection {
 	struct buffer in, out;
 	size_t consumed; /* of `in` */
 	struct json_writer writer;
+	bool has_just_called;
 };
 
 struct connection *connection_new(int fd, pid_t child)
@@ -59,6 +60,7 @@ int connection_send(struct connection *connection, int fd, struct error *err)
 	const struct buffer *out = &connection->out;
 
 	varlink_end(&connection->writer);
+	connection->has_just_called = true;
 	for (size_t done = 0; done < out->size;) {
 		ssize_t n = unix_send(connection->fd, out->data + done, out->size - done, &fd,
 				      fd >= 0 && done == 0);
@@ -90,7 +92,10 @@ static int read_reply(struct connection *connection, struct error *err)
 	connection->consumed = 0;
 	while (in->size <= LARGEST_REPLY) {
 		/* A read that sleeps is also woken when the daemon takes our call. */
-		poll(&(struct pollfd){ .fd = connection->fd, .events = POLLIN }, 1, -1);
+		if (connection->has_just_called)
+			poll(&(struct pollfd){ .fd = connection->fd, .events = POLLIN }, 1, -1);
+		connection->has_just_called = false;
+
 		char *space = buffer_reserve(in, READ_SIZE);
 		ssize_t n = TEMP_FAILURE_RETRY(read(connection->fd, space, READ_SIZE));
 
@@ -103,18 +108,32 @@ static int read_reply(struct connection *connection, struct error *err)
 	return error_set(err, -EMSGSIZE, "the daemon's reply is larger than 256 MiB");
 }
 
+int connection_peek(struct connection *connection, const char **ret_text, struct error *err)
+{
+	int r = connection_has_reply(connection) ? 0 : read_reply(connection, err);
+
+	if (r == 0)
+		*ret_text = connection->in.data + connection->consumed;
+	return r;
+}
+
+void connection_skip(struct connection *connection)
+{
+	connection->consumed += strlen(connection->in.data + connection->consumed) + 1;
+}
+
 int connection_receive(struct connection *connection, struct varlink_message *reply,
 		       struct error *err)
 {
+	const char *text;
+
 	varlink_message_clear(reply);
-	int r = connection_has_reply(connection) ? 0 : read_reply(connection, err);
-	if (r < 0)
+	int r = connection_peek(connection, &text, err);
+	if (r != 0)
 		return r;
 
-	const char *text = connection->in.data + connection->consumed;
-	size_t size = strlen(text);
-	connection->consumed += size + 1;
-	r = varlink_parse_reply(text, size, reply, err);
+	connection_skip(connection);
+	r = varlink_parse_reply(text, strlen(text), reply, err);
 	if (r < 0 && r != -EREMOTEIO)
 		return error_prefix(err, r, "cannot understand the daemon");
 	return r;

@@ -23,6 +23,9 @@ int connection_send(struct connection *connection, int fd, struct error *err);
  */
 int connection_receive(struct connection *connection, struct varlink_message *reply,
 		       struct error *err);
+/* Wait for the next reply, and give its text without taking it. connection_skip then may. */
+int connection_peek(struct connection *connection, const char **ret_text, struct error *err);
+void connection_skip(struct connection *connection);
 /* Send, and receive one reply. `reply` may be NULL. */
 int connection_call(struct connection *connection, struct varlink_message *reply,
 		    struct error *err);

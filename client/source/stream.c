@@ -1,8 +1,12 @@
 #include "client/source/stream.h"
 
 #include "common/base/alloc.h"
+#include "common/base/text.h"
 #include "common/model/metric.h"
 #include "common/wire/decode.h"
+
+/* Parsing many replies in a row takes a third of the time of parsing each after a sleep. */
+#define MOST_UNSUMMED_BYTES ((size_t)256 * 1024)
 
 void metrics_hide(struct metrics *metrics, struct parts *parts, const struct strv *names)
 {
@@ -61,6 +65,53 @@ static int take_interval(struct stream *stream, struct json_object *json, struct
 	return r;
 }
 
+static int catch_up(struct stream *stream, struct error *err)
+{
+	const struct buffer *texts = &stream->unsummed;
+	struct json_reader reader = { .err = err };
+
+	for (size_t at = 0; at < texts->size && !reader.failed;
+	     at += strlen(texts->data + at) + 1) {
+		SCOPED(varlink_message) struct varlink_message reply = { 0 };
+		SCOPED(interval) struct interval interval = { 0 };
+
+		reader.failed = varlink_parse_reply(texts->data + at, strlen(texts->data + at),
+						    &reply, err) < 0;
+		decode_interval(&reader, jr_object(&reader, reply.parameters, "interval"),
+				&interval);
+		if (!reader.failed)
+			add_to_sum(&stream->so_far.metrics, &interval.metrics);
+	}
+	buffer_truncate(&stream->unsummed, 0);
+	return connection_check_reply(&reader);
+}
+
+/* Returns 1 if the next reply was an interval, and has been passed on as text. */
+static int take_text(struct stream *stream, struct error *err)
+{
+	const char *text;
+	size_t size;
+
+	int r = connection_peek(stream->connection, &text, err);
+	if (r != 0)
+		return r;
+	const char *json = varlink_plain_parameters(text, &size);
+	if (!json || !text_after(json, "{\"interval\":{"))
+		return 0;
+
+	connection_skip(stream->connection);
+	buffer_append(&stream->unsummed, text, strlen(text) + 1);
+	r = stream->sink.handle_text(stream->sink.data, json, size, err);
+	if (r >= 0 && stream->unsummed.size > MOST_UNSUMMED_BYTES)
+		r = catch_up(stream, err);
+	return r < 0 ? r : 1;
+}
+
+bool stream_has_intervals(const struct stream *stream)
+{
+	return stream->so_far.metrics.n > 0 || stream->unsummed.size > 0;
+}
+
 void stream_hand_over_intervals(struct stream *stream)
 {
 	struct run *run = session_run(stream->totals);
@@ -77,7 +128,12 @@ int stream_receive(struct stream *stream, struct error *err)
 	SCOPED(varlink_message) struct varlink_message reply = { 0 };
 	struct json_reader reader = { .err = err };
 
-	int r = connection_receive(stream->connection, &reply, err);
+	int r = stream->sink.handle_text && !stream->sink.keep && !stream->hidden
+			? take_text(stream, err)
+			: 0;
+	if (r != 0)
+		return MIN(r, 0);
+	r = connection_receive(stream->connection, &reply, err);
 	if (r == 0 && jr_has(reply.parameters, "interval"))
 		r = take_interval(stream, jr_object(&reader, reply.parameters, "interval"), err);
 	if (r < 0 || reply.continues)
@@ -125,6 +181,7 @@ static void derive_again(struct value *value, const struct metrics *sum, const c
 
 void stream_salvage(struct stream *stream, const char *name, const char *reason)
 {
+	catch_up(stream, &(struct error){ 0 });
 	stream->totals = result_new(ORIGIN_CLIENT);
 	struct run *run =
 		variant_add_run(result_add_variant(stream->totals, name), END_INTERRUPTED);
@@ -142,5 +199,6 @@ void stream_salvage(struct stream *stream, const char *name, const char *reason)
 void stream_clear(struct stream *stream)
 {
 	run_clear(&stream->so_far);
+	buffer_clear(&stream->unsummed);
 	result_free(STEAL(stream->totals));
 }

@@ -24,7 +24,7 @@ static int follow(struct stream *stream, const char *id, bool stop_on_call, stru
 
 static int conclude(struct stream *stream, int r, const char *id, struct result **ret_result)
 {
-	if (r == -ECONNRESET && stream->so_far.metrics.n > 0) {
+	if (r == -ECONNRESET && stream_has_intervals(stream)) {
 		AUTO_FREE char *name = xasprintf("session %s", id);
 
 		stream_salvage(stream, name, "the daemon went away");

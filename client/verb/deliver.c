@@ -45,6 +45,11 @@ int deliver_interval(void *output, const struct interval *interval, struct error
 	return output_interval(output, interval, err);
 }
 
+static int deliver_interval_json(void *output, const char *json, size_t size, struct error *err)
+{
+	return output_interval_json(output, json, size, err);
+}
+
 int deliver_open_live(const struct shared_options *options, struct output **ret_output,
 		      struct interval_sink *ret_sink, struct error *err)
 {
@@ -54,7 +59,9 @@ int deliver_open_live(const struct shared_options *options, struct output **ret_
 	if (r == 0)
 		r = output_open_format(options->output, stdout, format, true, ret_output, err);
 	if (r == 0)
-		*ret_sink = (struct interval_sink){ deliver_interval, *ret_output,
-						    .keep = !format->interval };
+		*ret_sink = (struct interval_sink){
+			deliver_interval, *ret_output, .keep = !format->interval,
+			.handle_text = format->prints_interval_json ? deliver_interval_json : NULL
+		};
 	return r;
 }

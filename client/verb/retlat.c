@@ -147,7 +147,7 @@ static int sample_live(struct retlat *job, struct error *err)
 	AUTO(launcher) struct launcher *launcher = NULL;
 	SCOPED(request) struct request request = { 0 };
 	struct interval_sink sink = { job->csv.output ? sample_log_add_interval : NULL, &job->csv,
-				      false };
+				      .keep = false };
 
 	int r = job->call->args.n > 0 ? launcher_new(&launcher, err) : 0;
 	if (r == 0)

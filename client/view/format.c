@@ -14,7 +14,6 @@ int format_find(const char *name, const struct format **ret_format, struct error
 	struct suggestion suggestion = { .word = name ?: "table" };
 
 	FOREACH(format, format_table, format_table_size) {
-
 		if (streq((*format)->name, suggestion.word)) {
 			*ret_format = *format;
 			return 0;

@@ -22,11 +22,12 @@ struct view {
 
 struct format {
 	const char *name;
-	const char *summary;      /* for --help */
-	bool for_people;          /* `run` prints it on stderr */
-	bool shows_warnings;      /* if not, they go to stderr */
-	bool appends;             /* to its file, in one write, rather than replacing it */
-	const char *default_file; /* with no -o; NULL for stdout */
+	const char *summary;       /* for --help */
+	bool for_people;           /* `run` prints it on stderr */
+	bool shows_warnings;       /* if not, they go to stderr */
+	bool appends;              /* to its file, in one write, rather than replacing it */
+	bool prints_interval_json; /* each interval is a line, just as the daemon writes it */
+	const char *default_file;  /* with no -o; NULL for stdout */
 
 	/*
 	 * A format with `interval` is a stream: it gets each interval, live or stored, and `result`

@@ -50,6 +50,7 @@ const struct format format_json = {
 const struct format format_jsonl = {
 	.name = "jsonl",
 	.summary = "A JSON line for each interval, then one for the totals",
+	.prints_interval_json = true,
 	.interval = print_interval_line,
 	.result = print_result_line,
 };

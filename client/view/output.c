@@ -142,6 +142,9 @@ static bool write_in_place(struct output *output)
 	if (output->fd < 0)
 		return false;
 
+	if (output->mode != OUTPUT_APPEND)
+		return drain(output, output->fd);
+
 	/* O_APPEND alone keeps writers apart on a local disk, but not on NFS. */
 	flock(output->fd, LOCK_EX);
 	bool written = drain(output, output->fd);
@@ -200,6 +203,14 @@ int output_interval(struct output *output, const struct interval *interval, stru
 
 	int r = print_interval(output, interval, err);
 	return r < 0 ? r : output_flush(output, err);
+}
+
+int output_interval_json(struct output *output, const char *json, size_t size, struct error *err)
+{
+	fwrite(json, 1, size, output->view.out);
+	fputc('\n', output->view.out);
+	output->view.n_intervals++;
+	return output_flush(output, err);
 }
 
 static int print_stored_intervals(struct output *output, const struct result *result,

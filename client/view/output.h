@@ -30,7 +30,9 @@ struct view *output_view(struct output *output);
 int output_flush(struct output *output, struct error *err);
 int output_commit(struct output *output, struct error *err);
 
-/* The next two need output_open_format. This one does nothing unless the format is a stream. */
+/* The next three need output_open_format. This one does nothing unless the format is a stream. */
 int output_interval(struct output *output, const struct interval *interval, struct error *err);
+/* The same for a format that prints_interval_json, given the line. */
+int output_interval_json(struct output *output, const char *json, size_t size, struct error *err);
 /* Print the result, with its intervals unless they were streamed, and commit. */
 int output_result(struct output *output, const struct result *result, struct error *err);

@@ -7,6 +7,8 @@
 
 #include "common/base/log.h"
 
+#define FEW_ELEMENTS 8
+
 static void *checked(void *memory)
 {
 	if (!memory) {
@@ -64,9 +66,9 @@ void string_set(char **field, const char *text)
 
 void *array_grow(void *array, size_t n, size_t size)
 {
-	/* The capacity is n rounded up to a power of two. */
-	if ((n & (n - 1)) == 0)
-		array = xreallocarray(array, n > 0 ? 2 * n : 1, size);
+	/* The capacity is n rounded up to a power of two, and is never 2 or 4. */
+	if (n <= 1 || (n >= FEW_ELEMENTS && (n & (n - 1)) == 0))
+		array = xreallocarray(array, n == 0 ? 1 : MAX(2 * n, FEW_ELEMENTS), size);
 	memset((char *)array + n * size, 0, size);
 	return array;
 }

@@ -31,18 +31,31 @@ static size_t append_special(struct buffer *out, const char *text)
 	return MAX(length, 1);
 }
 
+static size_t count_plain(const char *text)
+{
+	size_t n = 0;
+
+	while (is_plain(text[n]))
+		n++;
+	return n;
+}
+
 static void append_string(struct buffer *out, const char *text)
 {
-	buffer_putc(out, '"');
-	while (*text) {
-		size_t plain = 0;
+	size_t plain = count_plain(text);
+	char *to = buffer_reserve(out, plain + 2);
 
-		while (is_plain(text[plain]))
-			plain++;
+	/* Nearly always, that is all of it. */
+	to[0] = to[plain + 1] = '"';
+	memcpy(to + 1, text, plain);
+	buffer_commit(out, plain + 1 + !text[plain]);
+	if (!text[plain])
+		return;
+
+	for (text += plain; *text; text += plain) {
+		text += append_special(out, text);
+		plain = count_plain(text);
 		buffer_append(out, text, plain);
-		text += plain;
-		if (*text)
-			text += append_special(out, text);
 	}
 	buffer_putc(out, '"');
 }
@@ -110,7 +123,9 @@ static void begin_value(struct json_writer *w, const char *key)
 		new_line(w);
 	if (key) {
 		append_string(w->out, key);
-		buffer_append(w->out, ": ", w->pretty ? 2 : 1);
+		buffer_putc(w->out, ':');
+		if (w->pretty)
+			buffer_putc(w->out, ' ');
 	}
 	w->after_value = true;
 }

@@ -214,6 +214,21 @@ int varlink_parse_reply(const char *text, size_t size, struct varlink_message *r
 	return hand_over(&reply, ret_reply);
 }
 
+const char *varlink_plain_parameters(const char *text, size_t *ret_size)
+{
+	const char *parameters = text_after(text, "{\"continues\":true,\"parameters\":"),
+		   *end = parameters;
+
+	if (!parameters)
+		return NULL;
+	while (*end >= ' ' && *end <= '~')
+		end++;
+	if (*end || end == parameters || end[-1] != '}')
+		return NULL;
+	*ret_size = end - 1 - parameters;
+	return parameters;
+}
+
 void varlink_message_clear(struct varlink_message *message)
 {
 	json_object_put(message->json);

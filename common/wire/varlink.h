@@ -32,6 +32,11 @@ int varlink_parse_call(const char *text, size_t size, struct varlink_message *re
 /* -EREMOTEIO if the reply is an error, which then fills err. */
 int varlink_parse_reply(const char *text, size_t size, struct varlink_message *ret_reply,
 			struct error *err);
+/*
+ * The parameters of a reply that continues, as text, if it is written just as varlink_begin_reply
+ * does and in printable ASCII; otherwise NULL. Nothing else of it is checked.
+ */
+const char *varlink_plain_parameters(const char *text, size_t *ret_size);
 void varlink_message_clear(struct varlink_message *message);
 
 /* Fail on any member of `object` that is not among `names`, which spaces separate. */

@@ -6,6 +6,7 @@
 
 /* A late watcher gets the latest intervals one by one, and all before them as one. */
 #define REPLAYED_INTERVALS 100
+#define BYTES_PER_CELL 200 /* of JSON, roughly */
 
 struct seat {
 	LIST_ENTRY(seat) link;
@@ -28,6 +29,8 @@ static void write_interval(const struct session *session, const struct slice *sl
 			   struct buffer *into)
 {
 	SCOPED(interval) struct interval interval = { 0 };
+
+	buffer_reserve(into, BYTES_PER_CELL * (1 + slice->width * slice->n_rows));
 	struct json_writer w = varlink_begin_reply(into, true);
 
 	render_interval(session_plan(session), session_labels(session), slice, &interval);

@@ -141,8 +141,15 @@ void connection_reply(struct connection *c)
 void connection_send(struct connection *c, const struct buffer *reply, bool continues)
 {
 	size_t start = c->out.size;
+	/* Nearly always the socket takes it all, and nothing needs copying. flush sees any error.
+	 */
+	ssize_t sent = start == 0 && !c->request->oneway && !c->is_deaf
+			       ? unix_send(c->fd, reply->data, reply->size, NULL, 0)
+			       : 0;
 
-	buffer_append(&c->out, reply->data, reply->size);
+	sent = MAX(sent, 0);
+	if ((size_t)sent < reply->size)
+		buffer_append(&c->out, reply->data + sent, reply->size - sent);
 	deliver(c, start, continues);
 }
 

@@ -12,6 +12,8 @@
 #define DRAIN_EVERY_NS (10 * NS_PER_MS)
 /* CPUs come and go, and cgroups are removed, without any descriptor telling. */
 #define PATROL_EVERY_NS NS_PER_S
+#define TICK_GRID_DIVISOR 100
+#define COARSEST_TICK_GRID_NS NS_PER_MS
 #define CPUS_PER_SLICE 8
 #define TARGET_DESCRIPTORS 2 /* the pidfd and the sentinel, or the cgroup */
 
@@ -152,6 +154,13 @@ static int open_some_cpus(struct session *s, struct error *err)
 			return 1;
 
 		int r = counters_add_cpu(s->counters, s->target, cpu);
+		if (r == -ENOENT && s->target->kind == TARGET_CGROUP) {
+			error_fill(err, ERROR_NO_SUCH_TARGET, "",
+				   "cannot count %s: it has no perf_event controller", s->title);
+			return error_advise(
+				err, r,
+				"it must not be mounted as cgroup version 1; without systemd, write +pids to the root cgroup's cgroup.subtree_control");
+		}
 		if (r < 0)
 			return attach_explain(r, s->title, err);
 		cpulist_add(&s->opened_cpus, cpu);
@@ -307,6 +316,14 @@ int session_tick(struct session *s, struct error *err)
 	return 0;
 }
 
+/* Ticks wait for a common grid, so that those of many sessions share a wake-up. */
+static uint64_t tick_deadline(const struct session *s)
+{
+	uint64_t grid_ns = MIN(s->interval_ns / TICK_GRID_DIVISOR, COARSEST_TICK_GRID_NS);
+
+	return grid_ns > 0 ? roundup(s->next_tick_ns, grid_ns) : s->next_tick_ns;
+}
+
 uint64_t session_deadline(const struct session *s)
 {
 	if (s->state != SESSION_RUNNING)
@@ -314,7 +331,8 @@ uint64_t session_deadline(const struct session *s)
 
 	uint64_t chores_ns = MIN(s->next_drain_ns, s->next_patrol_ns),
 		 end_ns = MIN(s->stop_ns, s->expire_ns);
-	return MIN(s->next_tick_ns, MIN(chores_ns, end_ns));
+	uint64_t tick_ns = tick_deadline(s);
+	return MIN(tick_ns, MIN(chores_ns, end_ns));
 }
 
 void session_watched_fds(const struct session *s, int ret_fds[SESSION_WATCHED_FDS])

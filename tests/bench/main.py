@@ -77,6 +77,8 @@ def main() -> int:
         parser.error("perf and the daemon need root: run sudo make bench")
     if not all(shutil.which(program) for program in ("perf", "hyperfine", "time")):
         parser.error("the peers are missing: install linux-perf, hyperfine and time")
+    # The peers search $PATH inside the timed part, so a long one would flatter us.
+    os.environ["PATH"] = "/usr/bin:/bin"
     resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
 
     print(f"{'work':<42}{'perfmond':<19}{'beside':<25}{'figure':>8}  target")
