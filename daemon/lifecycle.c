@@ -81,6 +81,9 @@ static int load_settings(struct error *err)
 		return r;
 	settings_fit_descriptors(&loaded, open_files);
 	settings = loaded;
+	if (reads_file && loaded.system_wide_group[0] && loaded.system_wide_gid < 0)
+		log_notice("there is no group \"%s\", so root alone may count CPUs and cgroups",
+			   loaded.system_wide_group);
 	return 0;
 }
 

@@ -241,6 +241,7 @@ static const struct flag flags[] = {
 	{ 0, "stdev", NULL, "Add standard deviations to the means", flag_bool, AT(layout.stdev) },
 	{ 'd', "dir", "DIR", "Read the story's runs from Telemetry's output; run nothing", flag_string, AT(directory) },
 	{ 'r', "repeats", "N", "Run the story N times (1), or read its first N runs (all)", flag_positive, AT(runner.repeats) },
+	{ 0, "runs", "N", "The same as --repeats", flag_positive, AT(runner.repeats) },
 	{ 0, "chromium-dir", "DIR", "The Chromium checkout (the current directory)", flag_string, AT(runner.chromium_dir) },
 	{ 0, "benchmark", "NAME", "The story's benchmark (v8.browsing_desktop)", flag_string, AT(runner.benchmark) },
 	{ 0, "browser", "TYPE", "The kind of browser (release)", flag_string, AT(runner.browser) },

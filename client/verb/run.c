@@ -111,7 +111,8 @@ static int run_run(struct invocation *call, struct error *err)
 /* clang-format off */
 #define AT(field) offsetof(struct run_options, field)
 static const struct flag run_flags[] = {
-	{ 'r', "repeat", "N", "Run it N times, and print the mean and the spread", flag_positive, AT(runs) },
+	{ 'r', "runs", "N", "Run it N times, and print the mean and the spread", flag_positive, AT(runs) },
+	{ 0, "repeat", "N", "perf's name for --runs", flag_positive, AT(runs) },
 	{ 0, "timeout", "TIME", "Kill a run, and all that it started, after this long", flag_duration, AT(timeout_ns) },
 	{ 0, "paused", NULL, "Count nothing until the command runs perfmonctl resume", flag_bool, AT(paused) },
 	{ 't', "topic", "TOPIC", "Append radar lines to measurements.jsonl, or to -o; repeatable", flag_strings, AT(topics) },

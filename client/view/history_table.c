@@ -8,7 +8,6 @@
 #include "common/wire/json_writer.h"
 
 #define BAR_COLUMNS 16
-#define TO_THE_SECOND 19 /* the length of 2026-12-25T06:30:00 */
 
 static void add_tags(struct grid *grid, const struct dict *tags)
 {
@@ -34,12 +33,9 @@ static void add_bar(struct grid *grid, const struct tally *tally, double largest
 static void add_point(struct grid *grid, const struct trend_point *point, double largest)
 {
 	const struct change *change = &point->change;
-	const char *time = point->created_at ?: "";
-	bool is_utc = strlen(time) > TO_THE_SECOND && time[strlen(time) - 1] == 'Z';
 
 	grid_add_row(grid);
-	grid_add(grid, STYLE_PLAIN, "%.*s%s", is_utc ? TO_THE_SECOND : (int)strlen(time), time,
-		 is_utc ? "Z" : "");
+	grid_add(grid, STYLE_PLAIN, "%s", units_date(point->created_at ?: "").text);
 	grid_add(grid, STYLE_DIM, "%s", point->id ?: "-");
 	grid_add(grid, STYLE_PLAIN, "%zu", change->new.summary.n);
 	grid_add_tally(grid, &change->new, NULL);

@@ -1,7 +1,6 @@
 #include "client/view/listing.h"
 
 #include <pwd.h>
-#include <time.h>
 
 #include "client/view/grid.h"
 #include "client/view/notes.h"
@@ -48,22 +47,6 @@ static int commit_json(const struct listing *listing, const struct buffer *text,
 	return output_commit(listing->output, err);
 }
 
-/* In the user's time zone. */
-static struct label local_time(const char *rfc3339)
-{
-	struct tm parts = { 0 };
-	struct label label;
-
-	TEXT_COPY(label.text, rfc3339);
-	if (strptime(rfc3339, "%Y-%m-%dT%H:%M:%S", &parts)) {
-		time_t seconds = timegm(&parts);
-
-		if (localtime_r(&seconds, &parts))
-			strftime(label.text, sizeof(label.text), "%Y-%m-%d %H:%M:%S", &parts);
-	}
-	return label;
-}
-
 static void add_owner(struct grid *grid, uid_t uid, bool as_number)
 {
 	const struct passwd *account = as_number ? NULL : getpwuid(uid);
@@ -105,7 +88,7 @@ int listing_print_entries(struct listing *listing, const struct entries *entries
 		grid_add_row(&grid);
 		grid_add(&grid, STYLE_PLAIN, "%s", entry->id);
 		grid_add(&grid, STYLE_DIM, "%s",
-			 is_csv ? entry->created_at : local_time(entry->created_at).text);
+			 is_csv ? entry->created_at : units_date(entry->created_at).text);
 		if (shows_owner)
 			add_owner(&grid, entry->owner_uid, is_csv);
 		grid_add(&grid, STYLE_PLAIN, "%s", entry->title);

@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <time.h>
 
 #include "common/base/macro.h"
 #include "common/base/text.h"
@@ -130,6 +131,21 @@ struct label units_status(const struct value *value)
 				 fmin(floor(100 * share + 1e-9), 99));
 		else
 			TEXT_COPY(label.text, "scaled");
+	}
+	return label;
+}
+
+struct label units_date(const char *rfc3339)
+{
+	struct tm parts = { 0 };
+	struct label label;
+
+	TEXT_COPY(label.text, rfc3339);
+	if (strptime(rfc3339, "%Y-%m-%dT%H:%M:%S", &parts)) {
+		time_t moment = timegm(&parts);
+
+		if (localtime_r(&moment, &parts))
+			strftime(label.text, sizeof(label.text), "%Y-%m-%d %H:%M:%S", &parts);
 	}
 	return label;
 }

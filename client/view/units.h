@@ -26,3 +26,5 @@ struct label units_brief(double number, const char *unit);
 struct label units_value(const struct value *value);
 /* Empty for a counted or unknown value; else "scaled, 57% of the time" or "partial". */
 struct label units_status(const struct value *value);
+/* To the second, in the user's time zone. */
+struct label units_date(const char *rfc3339);

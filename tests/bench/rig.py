@@ -107,9 +107,8 @@ def daemon(build: pathlib.Path, parent: str = "/var/tmp") -> Iterator[Daemon]:
                                    stderr=subprocess.PIPE)
         try:
             assert process.stderr
-            greeting = process.stderr.readline().decode()
-            if "ready" not in greeting:
-                raise RuntimeError(greeting)
+            if not any(b"ready" in line for line in process.stderr):
+                raise RuntimeError("the daemon did not start")
             os.environ["PERFMON_SOCKET"] = str(folder / "socket")
             yield Daemon(process.pid, folder / "socket")
         finally:

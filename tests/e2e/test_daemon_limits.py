@@ -76,6 +76,10 @@ def test_a_reload_takes_a_good_file_and_keeps_the_old_one_otherwise(daemon):
     assert limits(daemon)["MaxLease"] == 120 * 10**9
 
 
+def test_a_group_that_does_not_exist_is_pointed_out(daemon):
+    assert 'no group "no-such-lab"' in daemon.restart(SystemWideGroup="no-such-lab").log()
+
+
 def test_each_refusal_names_its_limit(ctl, daemon):
     daemon.restart(MaxSessionsPerUser=2, MaxDescriptorsPerUser=20, MinInterval="10ms", MaxLease=60)
     target = {"pid": ctl.threads("idle", 4, user=ALICE).pid}
