@@ -203,7 +203,7 @@ static int check_and_announce(struct error *err)
 
 static int start(struct error *err)
 {
-	struct opener_greeting greeting;
+	struct opener_greeting greeting = { 0 };
 
 	umask(S_IRWXG | S_IRWXO);
 	signal(SIGPIPE, SIG_IGN);

@@ -13,4 +13,4 @@ struct daemon_options {
 };
 
 /* Serve until SIGTERM or SIGINT, or until the one client of a private daemon has gone. */
-int lifecycle_run(const struct daemon_options *options, struct error *err);
+int lifecycle_run(const struct daemon_options *given, struct error *err);

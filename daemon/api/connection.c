@@ -157,7 +157,8 @@ void connection_fail(struct connection *c, const struct error *err)
 {
 	size_t start = c->out.size;
 
-	if (err->kind == ERROR_NOT_ALLOWED || err->kind == ERROR_QUOTA_EXCEEDED)
+	if (c->request->method &&
+	    (err->kind == ERROR_NOT_ALLOWED || err->kind == ERROR_QUOTA_EXCEEDED))
 		audit_refused(&c->peer, strrchr(c->request->method->name, '.') + 1, err);
 	varlink_write_error(&c->out, err);
 	deliver(c, start, false);

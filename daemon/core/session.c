@@ -12,8 +12,9 @@
 #define DRAIN_EVERY_NS (10 * NS_PER_MS)
 /* CPUs come and go, and cgroups are removed, without any descriptor telling. */
 #define PATROL_EVERY_NS NS_PER_S
-#define TICK_GRID_DIVISOR 100
-#define COARSEST_TICK_GRID_NS NS_PER_MS
+#define MANY_SESSIONS 16
+#define TICK_GRID_DIVISOR 50
+#define COARSEST_TICK_GRID_NS (2 * NS_PER_MS)
 #define CPUS_PER_SLICE 8
 #define TARGET_DESCRIPTORS 2 /* the pidfd and the sentinel, or the cgroup */
 
@@ -316,11 +317,13 @@ int session_tick(struct session *s, struct error *err)
 	return 0;
 }
 
-/* Ticks wait for a common grid, so that those of many sessions share a wake-up. */
+/* When there are many sessions, their ticks wait for a common grid, and share wake-ups. */
 static uint64_t tick_deadline(const struct session *s)
 {
 	uint64_t grid_ns = MIN(s->interval_ns / TICK_GRID_DIVISOR, COARSEST_TICK_GRID_NS);
 
+	if (quota_in_use(MAX_SESSIONS_PER_USER) < MANY_SESSIONS)
+		return s->next_tick_ns;
 	return grid_ns > 0 ? roundup(s->next_tick_ns, grid_ns) : s->next_tick_ns;
 }
 

@@ -63,7 +63,7 @@ def all_cpus(build: pathlib.Path) -> Iterator[Row]:
                            if line.startswith("{")})
             return cpu, late_ms(ends, [1] * len(ends), 0.01)
 
-        (cpu, late), (perf_cpu, perf_late) = interleaved(3, ours, perf)
+        (cpu, late), (perf_cpu, perf_late) = interleaved(5, ours, perf)
     yield ratio_row("each CPU, 500 x 10 ms, JSON: CPU time", cpu, perf_cpu, "perf", 0.50)
     yield Row("  lateness of the last 50 ticks", f"{late:.3f} ms", f"{perf_late:.1f} ms perf", late,
               1, "ms")
@@ -79,7 +79,7 @@ def many_threads(build: pathlib.Path) -> Iterator[Row]:
         with rig.threads(build, "idle", 999) as pid:
             perf = ["perf", "stat", "-p", str(pid), "-I", "100", "--interval-count", "50",
                     "-e", TASK_EVENTS]
-            [ours], [peer] = interleaved(3, lambda: [cost(attach_command(build, pid), daemon).cpu],
+            [ours], [peer] = interleaved(5, lambda: [cost(attach_command(build, pid), daemon).cpu],
                                          lambda: [cost(perf).cpu])
         with rig.threads(build, "idle", 99) as pid:
             [[tenth]] = interleaved(3, lambda: [cost(attach_command(build, pid), daemon).cpu])

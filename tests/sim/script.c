@@ -13,6 +13,7 @@
 #include "daemon/pmu/catalog.h"
 #include "daemon/pmu/native.h"
 #include "daemon/pmu/probe.h"
+#include "daemon/pmu/ring.h"
 
 #define FIRST_FD 100000
 #define PIDFD (FIRST_FD - 1)
@@ -345,10 +346,10 @@ bool script_record(struct scripted_event *event, uint32_t type, const uint64_t *
 
 	if (owner->ring->data_head + header.size - owner->ring->data_tail >= owner->ring_size)
 		return false;
+	char record[RING_RECORD_MAX] = { 0 };
+	memcpy(mempcpy(record, &header, sizeof(header)), words, n_words * sizeof(*words));
 	for (size_t i = 0; i < header.size; i++)
-		data[owner->ring->data_head++ % owner->ring_size] =
-			i < sizeof(header) ? ((const char *)&header)[i]
-					   : ((const char *)words)[i - sizeof(header)];
+		data[owner->ring->data_head++ % owner->ring_size] = record[i];
 	return true;
 }
 

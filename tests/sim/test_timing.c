@@ -9,6 +9,20 @@ static void test_late_ticks_do_not_drift(void **state)
 	assert_int_equal(script.watched.intervals[499].end_ns, 5003 * MS);
 }
 
+static void test_ticks_in_a_crowd_wait_for_the_grid_without_drifting(void **state)
+{
+	struct account *others = account_of(0);
+
+	script.now_ns += 100 * NS_PER_US;
+	assert_int_equal(
+		script_start("faults", SPEC(ALL_CPUS, .interval_ns = 100 * MS), &script.root), 0);
+	assert_int_equal(quota_take(others, MAX_SESSIONS_PER_USER, 100, &script.err), 0);
+	script_advance(950 * MS, 0);
+	quota_release(others, MAX_SESSIONS_PER_USER, 100);
+	assert_int_equal(script.watched.intervals[0].end_ns, 101900 * NS_PER_US);
+	assert_int_equal(script.watched.intervals[8].end_ns, 901900 * NS_PER_US);
+}
+
 static void test_missed_ticks_merge(void **state)
 {
 	assert_int_equal(script_start("faults", SPEC(.interval_ns = 10 * MS), &script.user), 0);
@@ -174,6 +188,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		PLAIN(test_late_ticks_do_not_drift),
+		PLAIN(test_ticks_in_a_crowd_wait_for_the_grid_without_drifting),
 		PLAIN(test_missed_ticks_merge),
 		PLAIN(test_a_user_whose_ticks_are_too_dear_gets_half_of_the_time),
 		PLAIN(test_an_exit_ends_with_a_short_interval_of_its_true_length),

@@ -10,10 +10,12 @@
 
 static int compare_samples(const void *a, const void *b)
 {
-	return (*(const uint64_t *)a > *(const uint64_t *)b) - (*(const uint64_t *)a < *(const uint64_t *)b);
+	return (*(const uint64_t *)a > *(const uint64_t *)b) -
+	       (*(const uint64_t *)a < *(const uint64_t *)b);
 }
 
-static void check_against_sorted(const struct histogram *histogram, const uint64_t *sorted, size_t n)
+static void check_against_sorted(const struct histogram *histogram, const uint64_t *sorted,
+				 size_t n)
 {
 	struct distribution d = distribution_of(histogram);
 	uint64_t sum = 0, streak = 0, longest = 0, mode = 0;
@@ -57,7 +59,9 @@ static void test_statistics_match_the_sorted_samples(void **state)
 
 static void test_octaves_hold_their_edges(void **state)
 {
-	struct bin bins[] = { { 0, 1 }, { 1, 2 }, { 2, 4 }, { 3, 8 }, { 4, 16 }, { UINT64_MAX, 32 } };
+	struct bin bins[] = {
+		{ 0, 1 }, { 1, 2 }, { 2, 4 }, { 3, 8 }, { 4, 16 }, { UINT64_MAX, 32 }
+	};
 	struct histogram histogram = { bins, ARRAY_SIZE(bins) };
 	uint64_t counts[HISTOGRAM_OCTAVES];
 
@@ -75,9 +79,10 @@ static const char *detect(const char *vendor, unsigned family, unsigned number)
 	struct error err;
 	char text[256];
 
-	snprintf(text, sizeof(text),
-		 "processor\t: 0\nvendor_id\t: %s\ncpu family\t: %u\nmodel\t\t: %u\nmodel name\t: 170\n",
-		 vendor, family, number);
+	snprintf(
+		text, sizeof(text),
+		"processor\t: 0\nvendor_id\t: %s\ncpu family\t: %u\nmodel\t\t: %u\nmodel name\t: 170\n",
+		vendor, family, number);
 	if (retlat_model_from_cpuinfo(text, &model, &err) == 0)
 		return model->name;
 	assert_contains(err.remedy, "Meteor Lake");
@@ -90,9 +95,10 @@ static void test_models_go_by_number(void **state)
 		unsigned number;
 		const char *name;
 	} rows[] = {
-		{ 0xaa, "mtl" }, { 0xac, "mtl" }, { 0xb5, "mtl" }, { 0xad, "gnr" }, { 0xae, "gnr" },
-		{ 0xbd, "lnl" }, { 0xc5, "arl" }, { 0xc6, "arl" }, { 0xcc, "ptl" }, { 0xd5, "ptl" },
-		{ 0xe5, "ptl" }, { 0x8f, "none" }, { 0, "none" },
+		{ 0xaa, "mtl" }, { 0xac, "mtl" }, { 0xb5, "mtl" }, { 0xad, "gnr" },
+		{ 0xae, "gnr" }, { 0xbd, "lnl" }, { 0xc5, "arl" }, { 0xc6, "arl" },
+		{ 0xcc, "ptl" }, { 0xd5, "ptl" }, { 0xe5, "ptl" }, { 0x8f, "none" },
+		{ 0, "none" },
 	};
 
 	FOREACH(row, rows, ARRAY_SIZE(rows))
