@@ -75,12 +75,17 @@ static void forget_command(struct launcher *launcher)
 	close_fd(&launcher->pipe);
 }
 
+void launcher_dismiss(struct launcher *launcher)
+{
+	close_fd(&launcher->socket);
+}
+
 void launcher_free(struct launcher *launcher)
 {
 	if (!launcher)
 		return;
 	forget_command(launcher);
-	close(launcher->socket);
+	launcher_dismiss(launcher);
 	TEMP_FAILURE_RETRY(waitpid(launcher->spawner, NULL, 0));
 	free(launcher);
 }

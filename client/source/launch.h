@@ -48,6 +48,8 @@ struct launcher;
  * interrupt_signal whether to start another.
  */
 int launcher_new(struct launcher **ret_launcher, struct error *err);
+/* No more commands follow: the spawner may end while the caller does other things. */
+void launcher_dismiss(struct launcher *launcher);
 void launcher_free(struct launcher *launcher);
 DEFINE_AUTO(launcher)
 

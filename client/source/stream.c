@@ -5,8 +5,8 @@
 #include "common/model/metric.h"
 #include "common/wire/decode.h"
 
-/* Parsing many replies in a row takes a third of the time of parsing each after a sleep. */
-#define MOST_UNSUMMED_BYTES ((size_t)256 * 1024)
+/* The sum is needed only if the daemon dies, so replies wait for it until they are this many. */
+#define MOST_UNSUMMED_BYTES ((size_t)2 << 20)
 
 void metrics_hide(struct metrics *metrics, struct parts *parts, const struct strv *names)
 {

@@ -54,6 +54,7 @@ static int run_and_report(const struct invocation *call, const struct format *fo
 
 	output_view(output)->variant_name = name;
 	bool failed = repeat_run(repeat, result, err) < 0;
+	launcher_dismiss(measure->launcher);
 	if (failed)
 		error_report(err);
 	failed |= measure->lost_daemon;

@@ -287,7 +287,9 @@ static int connect_to_file(struct database *database, struct error *err)
 		enter_wal_mode(database);
 		execute(database,
 			"PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;"
-			"PRAGMA temp_store = MEMORY; PRAGMA journal_size_limit = 8388608");
+			"PRAGMA temp_store = MEMORY; PRAGMA journal_size_limit = 8388608;"
+			/* A short log is soon written over, which syncs faster than growing it. */
+			"PRAGMA wal_autocheckpoint = 128");
 	}
 	if (r == 0 && version < DATABASE_VERSION)
 		r = migrate(database, err);

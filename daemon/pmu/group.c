@@ -22,6 +22,7 @@ struct cpu_state {
 	struct group_spec spec;
 	struct place place;             /* with a descriptor of its own for the cgroup */
 	struct reading base[GROUP_MAX]; /* what earlier openings counted */
+	uint64_t read_ns;               /* when it was last read; 0 if that went wrong */
 	unsigned users, outages;
 	bool away;
 };
@@ -269,11 +270,13 @@ static enum group_state read_on_cpu(struct group *group)
 	struct cpu_state *state = group->on_cpu;
 	bool is_busy = state->spec.kind == GROUP_BUSY;
 
+	state->read_ns = 0;
 	if (is_busy || !state->away) {
 		int r = is_busy ? fetch_busy(group) : fetch(group);
 
 		if (r != -ENODEV) {
 			state->away = false;
+			state->read_ns = r < 0 ? 0 : kernel.now_ns();
 			return r < 0 ? GROUP_STALE : GROUP_FRESH;
 		}
 		state->away = true;
@@ -301,6 +304,14 @@ enum group_state group_read(struct group *group, bool patient)
 			kernel.yield();
 	}
 	return GROUP_FRESH;
+}
+
+bool group_is_fresh(const struct group *group, uint64_t age_ns)
+{
+	const struct cpu_state *state = group->on_cpu;
+
+	return state && state->users > 1 && state->read_ns > 0 &&
+	       kernel.now_ns() - state->read_ns < age_ns;
 }
 
 const struct reading *group_readings(const struct group *group)

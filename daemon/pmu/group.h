@@ -55,6 +55,8 @@ enum group_state {
 
 /* Read it. With `patient`, wait a little rather than be stale. A CPU that returned is reopened. */
 enum group_state group_read(struct group *group, bool patient);
+/* Whether it is shared, and was read without trouble less than `age_ns` ago. */
+bool group_is_fresh(const struct group *group, uint64_t age_ns);
 /* One for each event, since the group was opened. They never fall. */
 const struct reading *group_readings(const struct group *group);
 /* How often its CPU has been found offline. */

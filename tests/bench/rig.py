@@ -83,9 +83,10 @@ class Daemon:
         return sum(int(text.split()[2]) for text in self._threads("schedstat"))
 
     def megabytes(self, field: str = "VmRSS") -> float:
-        """Of both processes; the libraries that they share are counted twice."""
-        texts = ((folder / "status").read_text() for folder in self.folders)
-        return sum(int(re.findall(rf"{field}:\s*(\d+)", text)[0]) for text in texts) * 1024 / 1e6
+        """Resident memory of the main process, and what the opener does not share with it."""
+        main = re.findall(rf"{field}:\s*(\d+)", (self.folders[0] / "status").read_text())
+        opener = re.findall(r"Private_\w+:\s*(\d+)", (self.folders[1] / "smaps_rollup").read_text())
+        return sum(map(int, main + opener)) * 1024 / 1e6
 
     def descriptors(self) -> list[str]:
         return [os.readlink(link) for link in (self.folders[0] / "fd").iterdir()]
@@ -134,7 +135,9 @@ class Cost:
 
 def spawn(command: Command) -> int:
     quiet = [(os.POSIX_SPAWN_OPEN, fd, os.devnull, os.O_WRONLY, 0) for fd in (1, 2)]
-    return os.posix_spawnp(command[0], tuple(command), os.environ, file_actions=quiet)
+    # Python copies the environment inside the timed part, so it is kept small.
+    environment = {name: os.environ.get(name, "") for name in ("PATH", "PERFMON_SOCKET")}
+    return os.posix_spawnp(command[0], tuple(command), environment, file_actions=quiet)
 
 
 def reap(pid: int) -> float:

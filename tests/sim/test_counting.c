@@ -163,6 +163,24 @@ static void test_a_cpu_that_comes_online_joins_all_cpus(void **state)
 	assert_value(&run->parts.items[1].metrics, "faults", STATUS_PARTIAL, 7);
 }
 
+static void test_sessions_that_tick_together_share_a_reading_and_lose_nothing(void **state)
+{
+	assert_int_equal(
+		script_start("faults", SPEC(ALL_CPUS, .interval_ns = 100 * MS), &script.root), 0);
+	AUTO(session) struct session *other = STEAL(script.session);
+	assert_int_equal(
+		script_start("faults", SPEC(ALL_CPUS, .interval_ns = 100 * MS), &script.root), 0);
+	assert_int_equal(script_open_events(), 4);
+
+	script_count(script_event(ANY, 0, FAULTS), 5, MS, MS);
+	script.now_ns += 100 * MS;
+	session_refresh(other);
+	script_count(script_event(ANY, 0, FAULTS), 2, MS, MS);
+	script_advance(100 * MS, 0);
+	assert_value(&script.watched.intervals[0].metrics, "faults", STATUS_COUNTED, 5);
+	assert_value(&script.watched.intervals[1].metrics, "faults", STATUS_COUNTED, 2);
+}
+
 static void test_busy_time_leaves_idle_time_out(void **state)
 {
 	script_write(
@@ -212,6 +230,7 @@ int main(void)
 		PLAIN(test_a_pmu_that_counts_next_to_nothing_is_flagged),
 		PLAIN(test_a_cpu_is_marked_while_away_and_counted_after),
 		PLAIN(test_a_cpu_that_comes_online_joins_all_cpus),
+		PLAIN(test_sessions_that_tick_together_share_a_reading_and_lose_nothing),
 		PLAIN(test_busy_time_leaves_idle_time_out),
 		PLAIN(test_a_read_that_fails_is_marked_and_made_up_for),
 		PLAIN(test_user_only_never_passes_off_a_silent_zero),
