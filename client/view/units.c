@@ -99,10 +99,11 @@ struct label units_number(double number, const char *unit)
 
 struct label units_brief(double number, const char *unit)
 {
-	return in_scale(number,
-			unit[0] ? units_choose(unit, number)
-				: largest_below(counts, ARRAY_SIZE(counts), number),
-			3);
+	/* What would round to "1000 M" is "1.00 G". */
+	struct scale scale = unit[0] ? units_choose(unit, number)
+				     : largest_below(counts, ARRAY_SIZE(counts), number / 0.9995);
+
+	return in_scale(number, scale, 3);
 }
 
 struct label units_value(const struct value *value)

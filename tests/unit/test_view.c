@@ -46,6 +46,7 @@ static void test_numbers_get_a_fitting_unit(void **state)
 		assert_string_equal(units_number(row->number, row->unit).text, row->full);
 		assert_string_equal(units_brief(row->number, row->unit).text, row->brief);
 	}
+	assert_string_equal(units_brief(999970000, "").text, "1.00 G");
 }
 
 static void test_printed_times_stay_near_the_truth(void **state)
