@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+import multiprocessing
 import pathlib
 import selectors
 import statistics
@@ -73,6 +74,39 @@ def crowded(build: pathlib.Path) -> Iterator[Row]:
     yield Row("  99th percentile of lateness", f"{worst:.2f} ms", "", worst, 10, "ms")
     yield Row("  peak memory", f"{peak:.1f} MB", "", peak, 64, "MB")
     yield ratio_row("  CPU time for each watcher", cpu / 1000, tenth / 100, "of 100", 1.25)
+
+
+def be_rude(path: pathlib.Path, pid: int) -> None:
+    """Until it is ended, or for 1,000 rounds: what costs the daemon most."""
+    flood = rig.encode_call("ListSessions")[:-2] + b', "oneway": true}\0'
+    huge = rig.encode_call("Describe", junk=[[1.5] * 8] * 80000)
+    deaf, client = rig.Client(path), rig.Client(path)
+    session = deaf.call("Start", target={"cpus": "all"}, intervalNs=MS, save=False)
+    deaf.socket.sendall(rig.encode_call("Watch", more=True, **session))
+    for _ in range(1000):
+        client.socket.sendall(flood * 10000 + huge[:-2] + b', "oneway": true}\0')
+        client.call("Stop", **client.call("Start", target={"pid": pid}, save=False))
+
+
+def rude_neighbour(build: pathlib.Path) -> Iterator[Row]:
+    with rig.daemon(build) as daemon, rig.threads(build, "idle", 1999) as pid:
+        neighbour = multiprocessing.Process(target=be_rude, args=(daemon.path, pid))
+        neighbour.start()
+        client, ticks, late_ms = rig.Client(daemon.path), 0, []
+        session = client.call("Start", target={"cpus": "0"}, intervalNs=10 * MS, save=False)
+        client.socket.sendall(rig.encode_call("Watch", more=True, **session))
+        while ticks < 2000:
+            for reply in client.receive():
+                late_ms.append(reply["interval"]["endNs"] / MS - 10 * (ticks + 1))
+                ticks += reply["interval"]["ticks"]
+        if not neighbour.is_alive():
+            raise RuntimeError("the rude client ended early")
+        neighbour.kill()
+        neighbour.join()
+        client.socket.close()
+    worst = statistics.quantiles(late_ms, n=100)[98]
+    yield Row("beside a rude client: 99th pct. lateness", f"{worst:.2f} ms",
+              f"{max(late_ms):.1f} ms at worst", worst, 10, "ms")
 
 
 def short_sessions(client: rig.Client, pid: int, count: int) -> None:

@@ -58,6 +58,7 @@ BENCHMARKS: dict[str, Callable[[pathlib.Path], Iterator[Row]]] = {
     "threads": observer.many_threads,
     "watchers": observer.many_watchers,
     "crowd": load.crowded,
+    "rude": load.rude_neighbour,
     "idle": load.idle_and_aged,
     "results": load.many_results,
     "alarms": self_comparisons,

@@ -3,11 +3,19 @@
 import os
 import pathlib
 import shutil
+import signal
 import tempfile
 
 import pytest
 
 from harness import SOURCE, Client, Daemon
+
+
+def pytest_configure():
+    """Under nohup or in the background these are ignored, which the programs would inherit."""
+    for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, signal.SIG_DFL)
 
 
 def open_folder(mode):
