@@ -2,20 +2,17 @@
 
 #include "common/base/alloc.h"
 #include "common/base/clock.h"
-#include "daemon/core/machine.h"
-#include "daemon/core/roster.h"
+#include "daemon/core/opening.h"
 #include "daemon/pmu/kernel.h"
-#include "daemon/pmu/probe.h"
 
 #define SLICE_NS NS_PER_MS
-#define OPEN_TRIES 20
 #define MOST_ROUNDS 60
 #define MOST_RESTARTS 4 /* without a record of births */
 
 struct attach {
 	const struct target *target;
-	struct peer peer;
 	struct counters *counters;
+	struct opening opening;
 	struct account *account;
 	uint64_t *descriptors, fixed_descriptors;
 
@@ -39,19 +36,22 @@ static void ids_clear(struct task_ids *ids)
 	*ids = (struct task_ids){ 0 };
 }
 
-struct attach *attach_new(const struct target *target, const struct peer *peer,
-			  struct counters *counters, struct account *account, uint64_t *descriptors)
+struct attach *attach_new(struct target *target, const struct peer *peer, struct counters *counters,
+			  struct sentinel *sentinel, struct account *account, uint64_t *descriptors)
 {
 	struct attach *attach = NEW(struct attach);
 
 	*attach = (struct attach){
 		.target = target,
-		.peer = *peer,
 		.counters = counters,
+		.opening = { .target = target, .peer = *peer, .counters = counters },
 		.account = account,
-		.is_alone = target->on_exec && !target->children && target->n_threads == 1,
+		.is_alone = target->held_fd >= 0,
 		.fixed_descriptors = *descriptors,
 	};
+	/* Only here: a sentinel keeps the kernel from refusing a group that is half inherited. */
+	if (attach->is_alone)
+		attach->opening.sentinel = sentinel;
 	attach->descriptors = descriptors;
 	return attach;
 }
@@ -68,70 +68,15 @@ void attach_free(struct attach *attach)
 	free(attach);
 }
 
-int attach_explain(int code, const char *what, struct error *err)
-{
-	if (code == -EACCES || code == -EPERM)
-		return probe_explain_refusal(machine.is_private, err);
-	error_fill(err, ERROR_COUNTING_FAILED, "", "cannot count %s: %s", what, strerror(-code));
-	return error_advise(err, code, "%s",
-			    code == -EMFILE ? "the daemon is short of descriptors; try again"
-					    : "perfmonctl doctor may tell why");
-}
-
-static int check_task(const struct attach *attach, int task_fd, struct task_status *ret_status,
+static int open_tasks(struct attach *attach, const struct task_id *tasks, size_t n,
 		      struct error *err)
 {
-	int r = task_fd < 0 ? task_fd : task_read_status(task_fd, ret_status);
+	struct roster_entry entries[OPENING_MOST_THREADS];
 
-	if (r < 0)
-		return r == -ESRCH ? r : attach_explain(r, attach->target->title, err);
-	return policy_check_task(&attach->peer, ret_status, err);
-}
-
-/*
- * The tid may pass to another's thread at any moment, and the thread may gain privileges. So it is
- * checked before and after the opening, both times through a directory that is tied to it.
- */
-static int open_checked(struct attach *attach, struct roster_entry *entry, struct error *err)
-{
-	AUTO_CLOSE int task_fd = task_open(entry->task);
-	struct task_status status;
-
-	int r = check_task(attach, task_fd, &status, err);
-	if (r < 0)
-		return r;
-	r = -EAGAIN;
-	for (unsigned tries = 0; r == -EAGAIN && tries < OPEN_TRIES; tries++) {
-		entry->before_ns = kernel.now_ns();
-		r = counters_add_thread(attach->counters, entry->task,
-					attach->target->on_exec ? "" : status.name,
-					attach->target->on_exec);
-		entry->after_ns = kernel.now_ns();
-	}
-	if (r < 0)
-		return r == -ESRCH ? r : attach_explain(r, attach->target->title, err);
-
-	r = check_task(attach, task_fd, &status, err);
-	if (r < 0)
-		counters_remove_thread(attach->counters, entry->task.tid);
-	else if (status.n_threads > 1)
-		attach->is_alone = false;
+	int r = opening_run(&attach->opening, tasks, n, entries, err);
+	for (size_t i = 0; r == 0 && i < n; i++)
+		roster_add(&attach->roster, &entries[i]);
 	return r;
-}
-
-static int open_task(struct attach *attach, struct task_id task, struct error *err)
-{
-	struct roster_entry entry = { .task = task };
-
-	int r = open_checked(attach, &entry, err);
-	bool is_refused_descendant = r == -EACCES && task.pid != attach->target->pid;
-	if (r < 0 && r != -ESRCH && !is_refused_descendant)
-		return r;
-
-	entry.is_open = r == 0;
-	entry.is_refused = is_refused_descendant;
-	roster_add(&attach->roster, &entry);
-	return 0;
 }
 
 static int charge(struct attach *attach, size_t n_threads, struct error *err)
@@ -268,7 +213,7 @@ static int list_more(struct attach *attach, struct error *err)
 			err, r, ERROR_COUNTING_FAILED, "",
 			"this kernel cannot list a process's children: it lacks CONFIG_PROC_CHILDREN");
 	if (r < 0 && r != -ESRCH)
-		return attach_explain(r, attach->target->title, err);
+		return counters_explain(r, attach->target->title, err);
 
 	attach->is_listing = attach->target->children && attach->n_listed < attach->listing.n;
 	return 0;
@@ -278,9 +223,15 @@ static int list_more(struct attach *attach, struct error *err)
 static int advance(struct attach *attach, uint64_t *wait_ns, struct error *err)
 {
 	if (attach->n_opened < attach->queue.n) {
-		int r = open_task(attach, attach->queue.items[attach->n_opened++], err);
+		/* While threads are being born, each opening must be brief, to leave little doubt.
+		 */
+		size_t most = attach->births ? 1 : opening_capacity(&attach->opening);
+		size_t n = MIN(attach->queue.n - attach->n_opened, most);
+
+		int r = open_tasks(attach, attach->queue.items + attach->n_opened, n, err);
 		if (r < 0)
 			return r;
+		attach->n_opened += n;
 		/* A thread that was being born meanwhile needs a moment to appear in /proc. */
 		if (attach->n_opened == attach->queue.n)
 			*wait_ns = BIRTH_TAKES_NS;
@@ -311,9 +262,11 @@ int attach_step(struct attach *attach, uint64_t *ret_next_ns, struct error *err)
 	if (attach->is_alone) {
 		r = charge(attach, 1, err);
 		if (r == 0)
-			r = open_task(attach,
-				      (struct task_id){ attach->target->pid, attach->target->pid },
-				      err);
+			r = open_tasks(
+				attach,
+				&(struct task_id){ attach->target->pid, attach->target->pid }, 1,
+				err);
+		attach->is_alone = !attach->opening.saw_siblings;
 		if (r < 0 || attach->is_alone)
 			return r < 0 ? r : finish(attach, err);
 	}

@@ -9,12 +9,16 @@
 
 #include "daemon/core/counters.h"
 #include "daemon/core/quota.h"
+#include "daemon/core/sentinel.h"
 
 struct attach;
 
-/* What it is given must outlive it. *descriptors is the session's charge on the account. */
-struct attach *attach_new(const struct target *target, const struct peer *peer,
-			  struct counters *counters, struct account *account,
+/*
+ * What it is given must outlive it. *descriptors is the session's charge on the account. The
+ * sentinel of a held process may be opened with its counters, which saves a round trip.
+ */
+struct attach *attach_new(struct target *target, const struct peer *peer, struct counters *counters,
+			  struct sentinel *sentinel, struct account *account,
 			  uint64_t *descriptors);
 void attach_free(struct attach *attach);
 
@@ -23,6 +27,3 @@ int attach_step(struct attach *attach, uint64_t *ret_next_ns, struct error *err)
 /* Once done: add a warning for each kind of task that is not counted. Returns whether there is any.
  */
 bool attach_report_missed(const struct attach *attach, struct strv *warnings);
-
-/* Fill err for a negative errno of groups_open, and return it. `what` completes "cannot count". */
-int attach_explain(int code, const char *what, struct error *err);

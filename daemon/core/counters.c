@@ -3,7 +3,9 @@
 #include "common/base/alloc.h"
 #include "common/base/text.h"
 #include "common/model/result.h"
+#include "daemon/core/machine.h"
 #include "daemon/core/site.h"
+#include "daemon/pmu/probe.h"
 
 /* Threads rename themselves now and then; looking costs about 15 us each. */
 #define NAMES_PER_CUT 16
@@ -95,12 +97,29 @@ static int add_site(struct counters *counters, const struct place *place, struct
 	return 0;
 }
 
-int counters_add_thread(struct counters *counters, struct task_id task, const char *name,
-			bool on_exec)
+static struct place place_on_thread(pid_t tid, bool on_exec)
 {
-	struct place place = { .tid = task.tid, .cpu = -1, .cgroup_fd = -1, .on_exec = on_exec };
+	return (struct place){ .tid = tid, .cpu = -1, .cgroup_fd = -1, .on_exec = on_exec };
+}
+
+size_t counters_request_thread(const struct counters *counters, pid_t tid, bool on_exec,
+			       struct open_request *ret_requests)
+{
+	const struct plan *plan = counters->plan;
+	struct place place = place_on_thread(tid, on_exec);
+
+	return plan->threads_per_cpu
+		       ? 0
+		       : groups_request(plan->groups, plan->n_groups, &place, ret_requests);
+}
+
+int counters_add_thread(struct counters *counters, struct task_id task, const char *name,
+			bool on_exec, const int *opened)
+{
+	struct place place = place_on_thread(task.tid, on_exec);
 	int r = 0;
 
+	place.opened = opened;
 	if (!counters->plan->threads_per_cpu)
 		return add_site(counters, &place, task, name);
 	while (r == 0 && (place.cpu = cpulist_next(&counters->thread_cpus, place.cpu)) >= 0)
@@ -163,6 +182,16 @@ int counters_add_cpu(struct counters *counters, const struct target *target, int
 		site_flag(site, TALLY_CPU_AWAY);
 	}
 	return r;
+}
+
+int counters_explain(int code, const char *what, struct error *err)
+{
+	if (code == -EACCES || code == -EPERM)
+		return probe_explain_refusal(machine.is_private, err);
+	error_fill(err, ERROR_COUNTING_FAILED, "", "cannot count %s: %s", what, strerror(-code));
+	return error_advise(err, code, "%s",
+			    code == -EMFILE ? "the daemon is short of descriptors; try again"
+					    : "perfmonctl doctor may tell why");
 }
 
 static int compare_sites(const void *left, const void *right, void *plan)

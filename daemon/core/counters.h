@@ -15,11 +15,19 @@ void counters_free(struct counters *counters);
 /* The descriptors that one more thread takes, or the target on one more CPU. */
 size_t counters_thread_cost(const struct counters *counters);
 size_t counters_cpu_cost(const struct counters *counters, const struct target *target, int cpu);
-/* Errors are those of groups_open. Threads can be added and removed only before counters_begin. */
+/* What one more thread needs of the opener. 0 if it takes a round trip for each CPU. */
+size_t counters_request_thread(const struct counters *counters, pid_t tid, bool on_exec,
+			       struct open_request *ret_requests);
+/*
+ * `opened` is NULL, or the answers to those requests, which it takes over. Errors are those of
+ * groups_open. Threads can be added and removed only before counters_begin.
+ */
 int counters_add_thread(struct counters *counters, struct task_id task, const char *name,
-			bool on_exec);
+			bool on_exec, const int *opened);
 void counters_remove_thread(struct counters *counters, pid_t tid);
 int counters_add_cpu(struct counters *counters, const struct target *target, int cpu);
+/* Fill err for a negative errno of those, and return it. `what` completes "cannot count". */
+int counters_explain(int code, const char *what, struct error *err);
 
 /* Settle the parts, and count from now. */
 void counters_begin(struct counters *counters);

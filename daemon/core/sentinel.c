@@ -2,14 +2,26 @@
 
 #include "daemon/pmu/kernel.h"
 
-void sentinel_open(struct sentinel *sentinel, pid_t pid)
+struct open_request sentinel_request(pid_t pid)
 {
-	const struct open_request request = { .code = DUMMY_EVENT, .pid = pid, .cpu = -1 };
+	return (struct open_request){ .code = DUMMY_EVENT, .pid = pid, .cpu = -1 };
+}
 
-	kernel.open_events(&request, 1, -1, &sentinel->fd);
+void sentinel_adopt(struct sentinel *sentinel, int fd)
+{
+	sentinel->fd = fd;
 	/* Without a ring, it would hang up at once. */
 	if (sentinel->fd < 0 || ring_map(&sentinel->ring, sentinel->fd, 0) < 0)
 		sentinel_close(sentinel);
+}
+
+void sentinel_open(struct sentinel *sentinel, pid_t pid)
+{
+	const struct open_request request = sentinel_request(pid);
+	int fd;
+
+	kernel.open_events(&request, 1, -1, &fd);
+	sentinel_adopt(sentinel, fd);
 }
 
 void sentinel_close(struct sentinel *sentinel)

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "daemon/core/task.h"
+#include "daemon/opener/request.h"
 #include "daemon/pmu/ring.h"
 
 struct sentinel {
@@ -15,6 +16,9 @@ struct sentinel {
 
 /* Where the kernel refuses, there is none. */
 void sentinel_open(struct sentinel *sentinel, pid_t pid);
+/* The same in two steps, around the caller's own round trip. `fd` may be a negative errno. */
+struct open_request sentinel_request(pid_t pid);
+void sentinel_adopt(struct sentinel *sentinel, int fd);
 void sentinel_close(struct sentinel *sentinel);
 /* Whether it has hung up though the process lives on. Either way, a sentinel that has is closed. */
 bool sentinel_check(struct sentinel *sentinel, pid_t pid);

@@ -80,7 +80,8 @@ static int prepare(struct session *s, const struct start_spec *spec, const struc
 	strv_extend(&s->warnings, &s->plan->warnings);
 	s->counters = counters_new(s->plan);
 	if (s->target->kind == TARGET_PROCESS) {
-		s->attach = attach_new(s->target, peer, s->counters, s->account, &s->descriptors);
+		s->attach = attach_new(s->target, peer, s->counters, &s->sentinel, s->account,
+				       &s->descriptors);
 		return 0;
 	}
 
@@ -163,7 +164,7 @@ static int open_some_cpus(struct session *s, struct error *err)
 				"it must not be mounted as cgroup version 1; without systemd, write +pids to the root cgroup's cgroup.subtree_control");
 		}
 		if (r < 0)
-			return attach_explain(r, s->title, err);
+			return counters_explain(r, s->title, err);
 		cpulist_add(&s->opened_cpus, cpu);
 	}
 	return 0;
@@ -180,7 +181,7 @@ static int begin(struct session *s, struct error *err)
 		if (attach_report_missed(s->attach, &s->warnings))
 			counters_flag(s->counters, NO_CELL, TALLY_MISSED_TASKS);
 		attach_free(STEAL(s->attach));
-		if (s->plan->n_cells > 0)
+		if (s->plan->n_cells > 0 && s->sentinel.fd < 0)
 			sentinel_open(&s->sentinel, s->target->pid);
 	}
 	if (s->plan->sample_period > 0) {

@@ -19,7 +19,9 @@ struct target {
 	pid_t pid;
 	int pidfd;
 	bool on_exec, children;
-	unsigned n_threads; /* when it was opened */
+	/* Of one thread that waits for its exec: the directory through which it passed the check.
+	 */
+	int held_fd;
 
 	struct cpulist cpus; /* of CPUs and cgroups */
 	bool all_cpus;       /* those that come online later count too */

@@ -179,31 +179,39 @@ static int share_or_open(const struct group_spec *spec, const struct place *plac
 	return spec->kind == GROUP_BUSY ? 0 : open_on_cpu(state->group);
 }
 
+size_t groups_request(const struct group_spec *specs, size_t n, const struct place *place,
+		      struct open_request *ret_requests)
+{
+	size_t n_requests = 0;
+
+	FOREACH(spec, specs, n) {
+		if (!group_applies(spec, place))
+			continue;
+		assert(n_requests + spec->n <= OPENER_BATCH);
+		n_requests += write_requests(spec, place, ret_requests + n_requests);
+	}
+	return n_requests;
+}
+
 /* All in one batch, so that few threads can be born between the first group and the last. */
 static int open_on_thread(const struct group_spec *specs, size_t n, const struct place *place,
 			  struct group **groups)
 {
 	struct open_request requests[OPENER_BATCH];
 	int fds[OPENER_BATCH], r = 0;
-	size_t n_requests = 0, used = 0;
+	const int *next = place->opened ?: fds;
+
+	size_t n_requests = place->opened ? 0 : groups_request(specs, n, place, requests);
+	if (n_requests > 0)
+		kernel.open_events(requests, n_requests, -1, fds);
 
 	for (size_t i = 0; i < n; i++) {
 		if (!group_applies(&specs[i], place))
 			continue;
-		assert(n_requests + specs[i].n <= OPENER_BATCH);
 		groups[i] = group_new(&specs[i]);
-		groups[i]->n_fds = write_requests(&specs[i], place, requests + n_requests);
-		n_requests += groups[i]->n_fds;
-	}
-	if (n_requests == 0)
-		return 0;
-	kernel.open_events(requests, n_requests, -1, fds);
-
-	for (size_t i = 0; i < n; i++) {
-		if (!groups[i])
-			continue;
-		memcpy(groups[i]->fds, fds + used, groups[i]->n_fds * sizeof(*fds));
-		used += groups[i]->n_fds;
+		groups[i]->n_fds = specs[i].n;
+		memcpy(groups[i]->fds, next, specs[i].n * sizeof(*next));
+		next += specs[i].n;
 		if (r == 0)
 			r = start(groups[i], place);
 		/* A thread that inherited half of a group makes the group unreadable. */

@@ -29,6 +29,7 @@ struct place {
 	int cgroup_fd; /* borrowed; -1 for none */
 	uint64_t cgroup_id;
 	bool on_exec;
+	const int *opened; /* of a thread: NULL, or the opener's answers to groups_request */
 };
 
 struct group;
@@ -38,6 +39,9 @@ size_t group_cost(const struct group_spec *spec, const struct place *place);
 /* Whether the group's PMU covers the place. */
 bool group_applies(const struct group_spec *spec, const struct place *place);
 
+/* What groups_open would ask of the opener at a thread, so that several can share a round trip. */
+size_t groups_request(const struct group_spec *specs, size_t n, const struct place *place,
+		      struct open_request *ret_requests);
 /*
  * Open and start each group that applies, and set the others to NULL. Those on a CPU are shared
  * with whoever counts the same there, so that watchers do not crowd one another off the counters.

@@ -63,10 +63,13 @@ static void open_events(const struct open_request *requests, size_t n, int cgrou
 {
 	size_t leader = 0;
 
-	if (script.on_open)
-		script.on_open(requests);
-	script.now_ns += script.open_takes_ns;
+	script.round_trips++;
 	for (size_t i = 0; i < n; i++) {
+		if (i == 0 || requests[i].pid != requests[i - 1].pid) {
+			if (script.on_open)
+				script.on_open(&requests[i]);
+			script.now_ns += script.open_takes_ns;
+		}
 		leader = requests[i].mode & OPEN_MEMBER ? leader : i;
 		ret_fds[i] = refusal(&requests[i], i - leader);
 		if (ret_fds[i] < 0)

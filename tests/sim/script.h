@@ -31,7 +31,8 @@ struct script {
 	unsigned counters; /* of each core PMU */
 	bool has_exited, refuses_cpus;
 	unsigned failing_reads;                             /* so many more give ECHILD */
-	void (*on_open)(const struct open_request *leader); /* called before each batch */
+	void (*on_open)(const struct open_request *leader); /* before each thread of a batch */
+	unsigned round_trips;
 
 	struct scripted_event *events; /* see script_event */
 	size_t n_events;

@@ -128,6 +128,42 @@ static void test_a_large_attach_comes_in_slices(void **state)
 	assert_true(longest_ns <= 2 * MS);
 }
 
+static void spoil_some(const struct open_request *leader)
+{
+	if (leader->pid == PID + 2)
+		script_remove_thread(PID + 2);
+	if (leader->pid == PID + 4)
+		script_thread(PID + 5, script.user.uid + 1);
+}
+
+static void test_threads_that_share_a_round_trip_are_judged_one_by_one(void **state)
+{
+	for (pid_t tid = PID + 1; tid < PID + 7; tid++)
+		script_thread(tid, script.user.uid);
+	script.on_open = spoil_some;
+	assert_int_equal(script_start("faults", SPEC(), &script.user), 0);
+	for (pid_t tid = PID; tid < PID + 7; tid++) {
+		if (tid == PID + 2 || tid == PID + 5)
+			assert_null(script_event(tid, ANY, FAULTS));
+		else
+			script_count(script_event(tid, ANY, FAULTS), 1 << (tid - PID), MS, MS);
+	}
+	assert_value(&script_stop()->metrics, "faults", STATUS_COUNTED, 1 + 2 + 8 + 16 + 64);
+}
+
+static void test_a_quiet_process_takes_a_round_trip_for_eight_threads(void **state)
+{
+	assert_int_equal(script_start("faults", SPEC(), &script.user), 0);
+	script_stop();
+	for (pid_t tid = PID + 1; tid < PID + 80; tid++)
+		script_thread(tid, script.user.uid);
+	script.round_trips = 0;
+	assert_int_equal(script_start("faults", SPEC(), &script.user), 0);
+	/* And one for the sentinel. */
+	assert_int_equal(script.round_trips, 10 + 1);
+	assert_int_equal(script_open_events(), 80 + 1);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -138,6 +174,8 @@ int main(void)
 		PLAIN(test_a_birth_during_the_opening_has_its_creator_opened_again),
 		PLAIN(test_without_a_record_of_births_the_doubt_is_reported),
 		PLAIN(test_a_large_attach_comes_in_slices),
+		PLAIN(test_threads_that_share_a_round_trip_are_judged_one_by_one),
+		PLAIN(test_a_quiet_process_takes_a_round_trip_for_eight_threads),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
