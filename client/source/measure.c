@@ -1,21 +1,31 @@
 #include "client/source/measure.h"
 
-#include "client/source/escaped.h"
-#include "client/source/plan.h"
+#include "client/source/compose.h"
 #include "common/base/alloc.h"
 #include "common/base/clock.h"
 #include "common/base/text.h"
-#include "common/model/metric.h"
 
-#define REASON_LOST "the daemon went away during the run"
-#define REASON_ESCAPED                                                                             \
-	"part of the command was not counted: the kernel stops counting at a setuid, setgid, "     \
-	"file-capability or unreadable program"
+/* A run, from before its command is held until it is in the result. */
+struct pending_run {
+	struct plan plan;
+	struct stream stream;
+	char *started_at, *id;
+	struct launch_outcome outcome;
+	struct result *result;
+	struct variant *variant;
+};
 
-static double seconds_of(struct timeval time)
+static void pending_run_free(struct pending_run *run)
 {
-	return ns_to_s(time.tv_sec * NS_PER_S + time.tv_usec * NS_PER_US);
+	if (!run)
+		return;
+	stream_clear(&run->stream);
+	plan_clear(&run->plan);
+	free(run->started_at);
+	free(run->id);
+	free(run);
 }
+DEFINE_AUTO(pending_run)
 
 /* Only the client knows of the way out for a machine with no PMU. */
 static int suggest_simulation(const struct plan *plan, int r, struct error *err)
@@ -28,16 +38,13 @@ static int suggest_simulation(const struct plan *plan, int r, struct error *err)
 	return r;
 }
 
-/* Hold the command, start its session, and let it go. */
-static int begin(const struct measure *measure, const struct plan *plan,
-		 const struct launch_spec *command, struct stream *stream, char **ret_id,
-		 struct error *err)
+/* The last run's totals are decoded while the daemon opens this one's counters. */
+static int start_session(struct measure *measure, struct pending_run *run, int pidfd,
+			 struct error *err)
 {
+	const struct plan *plan = &run->plan;
 	struct start_spec spec = *measure->spec;
-
-	int pidfd = launch_hold(measure->launcher, command, err);
-	if (pidfd < 0)
-		return pidfd;
+	struct error settle_err = { 0 };
 
 	spec.metrics = plan->metrics;
 	spec.optional_metrics = plan->optional;
@@ -45,24 +52,43 @@ static int begin(const struct measure *measure, const struct plan *plan,
 	spec.no_save = true;
 	if (!plan->has_target)
 		spec.target = (struct target_spec){ .pidfd = true, .on_exec = true };
-	int r = session_start(measure->connection, &spec, plan->has_target ? measure->pidfd : pidfd,
-			      ret_id, err);
-	if (r == 0 && spec.interval_ns)
-		r = stream_begin(stream, *ret_id, true, err);
+
+	int r = session_ask_start(measure->connection, &spec,
+				  plan->has_target ? measure->pidfd : pidfd, err);
+	int settled = measure_settle(measure, &settle_err);
+	r = r ?: session_receive_id(measure->connection, &run->id, err);
+	if (settled < 0)
+		*err = settle_err;
+	return settled ?: r;
+}
+
+/* Hold the command, start its session, and let it go. */
+static int begin(struct measure *measure, struct pending_run *run,
+		 const struct launch_spec *command, struct error *err)
+{
+	int pidfd = launch_hold(measure->launcher, command, err);
+	if (pidfd < 0)
+		return pidfd;
+
+	int r = start_session(measure, run, pidfd, err);
+	if (r == 0 && measure->spec->interval_ns)
+		r = stream_begin(&run->stream, run->id, true, err);
 	if (r < 0) {
 		launch_cancel(measure->launcher);
-		return suggest_simulation(plan, r, err);
+		return suggest_simulation(&run->plan, r, err);
 	}
 
-	AUTO_FREE char *variable = spec.paused ? xasprintf("PERFMON_SESSION=%s", *ret_id) : NULL;
+	AUTO_FREE char *variable =
+		measure->spec->paused ? xasprintf("PERFMON_SESSION=%s", run->id) : NULL;
 	launch_release(measure->launcher, variable);
 	return 0;
 }
 
-/* Wait for the command, whatever becomes of the session, and then for the totals. */
-static int finish(struct measure *measure, struct stream *stream, const char *id, struct error *err)
+/* Wait for the command, whatever becomes of the session, and then ask for the totals. */
+static int finish(struct measure *measure, struct pending_run *run, struct error *err)
 {
 	struct connection *connection = measure->connection;
+	struct stream *stream = &run->stream;
 	bool is_watched = measure->spec->interval_ns > 0;
 	struct error launch_err;
 	int r = 0, waiting = 1;
@@ -77,149 +103,21 @@ static int finish(struct measure *measure, struct stream *stream, const char *id
 		if (waiting > 0)
 			r = stream_receive(stream, err);
 	}
-	if (r >= 0)
-		r = is_watched ? stream_stop(stream, id, err)
-			       : session_totals(connection, "Stop", id, &stream->totals, err);
+	run->outcome = measure->outcome;
+	if (r >= 0 && is_watched)
+		r = stream_stop(stream, run->id, err);
+	else if (r >= 0)
+		r = session_ask_stop(connection, run->id, err);
 	if (waiting < 0) {
+		/* Nobody wants the totals, but they must not pass for the next reply. */
+		if (r >= 0 && !stream->totals)
+			stream_receive(stream, err);
 		*err = launch_err;
 		return waiting;
 	}
 	if (r < 0 && r != -ECONNRESET)
 		measure->outcome.status = 0;
 	return r;
-}
-
-static void degrade_counts(struct metrics *metrics, const char *reason)
-{
-	FOREACH(value, metrics->values, metrics->n) {
-		const struct metric *metric = metric_find(value->name);
-
-		if (!metric || metric->kind != METRIC_WALL_CLOCK)
-			value_degrade(value, STATUS_PARTIAL, reason);
-	}
-}
-
-static void degrade_run(struct run *run, const char *reason)
-{
-	degrade_counts(&run->metrics, reason);
-	FOREACH(part, run->parts.items, run->parts.n)
-		degrade_counts(&part->metrics, reason);
-}
-
-static bool has_escaped(const struct metrics *metrics, const struct rusage *usage)
-{
-	const struct value *clock = metrics_find(metrics, "task-clock");
-	const struct value *faults = metrics_find(metrics, "page-faults");
-
-	return value_is_known(clock) && value_is_known(faults) &&
-	       work_escaped(
-		       &(struct work){ clock->number, faults->number },
-		       &(struct work){ seconds_of(usage->ru_utime) + seconds_of(usage->ru_stime),
-				       (double)(usage->ru_minflt + usage->ru_majflt) });
-}
-
-/* The session is longer than the command by two round trips. */
-static void use_commands_time(struct metrics *metrics, uint64_t wall_ns)
-{
-	const struct value *clock = metrics_find(metrics, "task-clock");
-
-	FOREACH(value, metrics->values, metrics->n) {
-		const struct metric *metric = metric_find(value->name);
-
-		if (metric && metric->kind == METRIC_WALL_CLOCK) {
-			value->number = ns_to_s(wall_ns);
-			value->status = STATUS_COUNTED;
-			string_set(&value->reason, NULL);
-		} else if (metric && metric->kind == METRIC_UTILIZATION && value_is_known(clock) &&
-			   wall_ns > 0) {
-			value->number = clock->number / ns_to_s(wall_ns);
-		}
-	}
-}
-
-static void add_clients(struct metrics *metrics, const char *name, const struct plan *plan,
-			const struct launch_outcome *outcome)
-{
-	const struct rusage *usage = &outcome->usage;
-	const struct metric *metric = metric_find(name);
-	struct value *value = metrics_add(metrics, name, metric->unit, 0);
-
-	if (streq(metric->name, "user-time"))
-		value->number = seconds_of(usage->ru_utime);
-	else if (streq(metric->name, "system-time"))
-		value->number = seconds_of(usage->ru_stime);
-	else if (streq(metric->name, "maxrss"))
-		value->number = 1024.0 * (double)usage->ru_maxrss;
-	else
-		value_degrade(value, STATUS_NOT_COUNTED, "its pass under Valgrind was not made");
-
-	if (outcome->maxrss_is_bound && streq(metric->name, "maxrss"))
-		value->reason = xstrdup(
-			"an upper bound; the kernel includes the process that starts the command");
-	if (!plan->counts_whole_command && !value->reason)
-		value->reason = xstrdup(plan->has_target ? "of the command, not of the target"
-							 : "of the whole command, pauses included");
-}
-
-/* Give a run that the daemon told us nothing about the values that it should have had. */
-static void add_lost(struct metrics *metrics, const struct plan *plan)
-{
-	FOREACH(name, plan->names.items, plan->names.n) {
-		const struct metric *metric = metric_find(*name);
-
-		if (!plan_is_clients(*name))
-			value_degrade(metrics_add(metrics, *name, metric ? metric->unit : NULL, 0),
-				      STATUS_NOT_COUNTED, REASON_LOST);
-	}
-}
-
-/* Put the client's values between the daemon's, which are in the order asked. */
-static void weave(struct run *run, const struct plan *plan, const struct launch_outcome *outcome)
-{
-	struct metrics counted = run->metrics;
-	size_t next = 0;
-
-	run->metrics = (struct metrics){ 0 };
-	FOREACH(name, plan->names.items, plan->names.n) {
-		if (plan_is_clients(*name))
-			add_clients(&run->metrics, *name, plan, outcome);
-		else if (next < counted.n)
-			*PUSH(run->metrics.values, run->metrics.n) = counted.values[next++];
-	}
-	while (next < counted.n)
-		*PUSH(run->metrics.values, run->metrics.n) = counted.values[next++];
-	free(counted.values);
-}
-
-void measure_set_end(struct run *run, const struct launch_outcome *outcome)
-{
-	run->exit_code = outcome->exit_code;
-	run->signal = outcome->signal;
-	run->end = outcome->timed_out    ? END_TIMED_OUT
-		   : outcome->signal > 0 ? END_SIGNALED
-					 : END_EXITED;
-}
-
-static void complete(struct run *run, const struct plan *plan, const struct launch_outcome *outcome)
-{
-	if (plan->counts_whole_command) {
-		if (has_escaped(&run->metrics, &outcome->usage))
-			degrade_run(run, REASON_ESCAPED);
-		use_commands_time(&run->metrics, outcome->wall_ns);
-	}
-	metrics_hide(&run->metrics, &run->parts, &plan->hidden);
-	weave(run, plan, outcome);
-	measure_set_end(run, outcome);
-}
-
-static void note_loss(struct result *totals, const struct plan *plan)
-{
-	struct run *run = session_run(totals);
-
-	if (run->metrics.n == 0)
-		add_lost(&run->metrics, plan);
-	degrade_run(run, REASON_LOST);
-	strv_add(&totals->warnings, REASON_LOST ": the command ran on, but counts were lost");
 }
 
 static void merge(struct result *result, struct variant *variant, struct result *totals)
@@ -233,36 +131,68 @@ static void merge(struct result *result, struct variant *variant, struct result 
 		strv_add_once(&result->warnings, "%s", *warning);
 }
 
-int measure_run(struct measure *measure, const struct launch_spec *command, struct result *result,
-		struct variant *variant, struct error *err)
+/* `r` is how the talk with the daemon has gone. */
+static int conclude(struct measure *measure, struct pending_run *pending, int r, struct error *err)
 {
-	SCOPED(plan) struct plan plan = { 0 };
-	SCOPED(stream)
-	struct stream stream = { .connection = measure->connection,
-				 .sink = measure->sink,
-				 .hidden = &plan.hidden };
-	AUTO_FREE char *started_at = clock_format(clock_realtime_ns());
-	AUTO_FREE char *id = NULL;
+	struct stream *stream = &pending->stream;
 
-	measure->outcome = (struct launch_outcome){ 0 };
-	plan_make(&plan, measure->spec);
-	int r = begin(measure, &plan, command, &stream, &id, err);
-	if (r < 0)
-		return r;
-	r = finish(measure, &stream, id, err);
+	if (r >= 0 && !stream->totals)
+		r = stream_receive(stream, err);
 	if (r == -ECONNRESET)
-		stream_salvage(&stream, variant->name, REASON_LOST);
+		stream_salvage(stream, pending->variant->name, REASON_LOST);
 	else if (r < 0)
 		return r;
 
-	struct run *run = session_run(stream.totals);
+	struct run *run = session_run(stream->totals);
 	measure->lost_daemon = run->end == END_INTERRUPTED;
 	if (measure->lost_daemon)
-		note_loss(stream.totals, &plan);
+		compose_loss(stream->totals, &pending->plan);
 	if (!run->started_at)
-		run->started_at = STEAL(started_at);
-	complete(run, &plan, &measure->outcome);
-	stream.totals->user_only |= measure->spec->user_only;
-	merge(result, variant, stream.totals);
+		run->started_at = STEAL(pending->started_at);
+	compose_run(run, &pending->plan, &pending->outcome);
+	stream->totals->user_only |= measure->spec->user_only;
+	merge(pending->result, pending->variant, stream->totals);
 	return 0;
+}
+
+int measure_run_ahead(struct measure *measure, const struct launch_spec *command,
+		      struct result *result, struct variant *variant, struct error *err)
+{
+	AUTO(pending_run) struct pending_run *run = NEW(struct pending_run);
+
+	*run = (struct pending_run){
+		.stream = { .connection = measure->connection,
+			    .sink = measure->sink,
+			    .hidden = &run->plan.hidden },
+		.started_at = clock_format(clock_realtime_ns()),
+		.result = result,
+		.variant = variant,
+	};
+	measure->outcome = (struct launch_outcome){ 0 };
+	plan_make(&run->plan, measure->spec);
+	int r = begin(measure, run, command, err);
+	if (r < 0)
+		return r;
+	r = finish(measure, run, err);
+	if (r < 0)
+		return conclude(measure, run, r, err);
+	measure->pending = STEAL(run);
+	return 0;
+}
+
+int measure_settle(struct measure *measure, struct error *err)
+{
+	AUTO(pending_run) struct pending_run *run = STEAL(measure->pending);
+
+	int r = run ? conclude(measure, run, 0, err) : 0;
+	if (r < 0)
+		measure->outcome.status = 0;
+	return r;
+}
+
+int measure_run(struct measure *measure, const struct launch_spec *command, struct result *result,
+		struct variant *variant, struct error *err)
+{
+	return measure_run_ahead(measure, command, result, variant, err)
+		       ?: measure_settle(measure, err);
 }

@@ -4,6 +4,8 @@
 #include "client/source/launch.h"
 #include "client/source/stream.h"
 
+struct pending_run;
+
 struct measure {
 	struct connection *connection;
 	struct launcher *launcher;
@@ -19,6 +21,8 @@ struct measure {
 	/* Set by each run. */
 	struct launch_outcome outcome;
 	bool lost_daemon; /* the run lacks counts and says so; no further run can start */
+
+	struct pending_run *pending; /* between measure_run_ahead and measure_settle */
 };
 
 /*
@@ -29,5 +33,11 @@ struct measure {
  */
 int measure_run(struct measure *measure, const struct launch_spec *command, struct result *result,
 		struct variant *variant, struct error *err);
-/* Record how the command ended. */
-void measure_set_end(struct run *run, const struct launch_outcome *outcome);
+/*
+ * The same in two steps, so that the client and the daemon work side by side between short runs.
+ * The first sets the outcome. The run is appended by the next run, before its command is released,
+ * or by measure_settle, which must come before any other use of the connection or the result.
+ */
+int measure_run_ahead(struct measure *measure, const struct launch_spec *command,
+		      struct result *result, struct variant *variant, struct error *err);
+int measure_settle(struct measure *measure, struct error *err);

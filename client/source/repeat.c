@@ -1,5 +1,6 @@
 #include "client/source/repeat.h"
 
+#include "client/source/compose.h"
 #include "client/source/interrupt.h"
 #include "client/source/simulate.h"
 #include "client/source/ssh.h"
@@ -56,7 +57,7 @@ static int run_simulated_alone(struct repeat *repeat, struct variant *variant, s
 	    !value_is_known(run.metrics.values))
 		return error_set(err, -ENOEXEC, "cannot run %s under Valgrind",
 				 repeat->words->items[0]);
-	measure_set_end(&run, &repeat->measure.outcome);
+	compose_end(&run, &repeat->measure.outcome);
 	*variant_add_run(variant, run.end) = run;
 	run = (struct run){ 0 };
 	return 0;

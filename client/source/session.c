@@ -3,16 +3,19 @@
 #include "common/base/alloc.h"
 #include "common/wire/decode.h"
 
-int session_start(struct connection *connection, const struct start_spec *spec, int pidfd,
-		  char **ret_id, struct error *err)
+int session_ask_start(struct connection *connection, const struct start_spec *spec, int pidfd,
+		      struct error *err)
+{
+	start_spec_encode(connection_begin(connection, "Start", false), spec);
+	return connection_send(connection, spec->target.pidfd ? pidfd : -1, err);
+}
+
+int session_receive_id(struct connection *connection, char **ret_id, struct error *err)
 {
 	SCOPED(varlink_message) struct varlink_message reply = { 0 };
 	struct json_reader reader = { .err = err };
 
-	start_spec_encode(connection_begin(connection, "Start", false), spec);
-	int r = connection_send(connection, spec->target.pidfd ? pidfd : -1, err);
-	if (r == 0)
-		r = connection_receive(connection, &reply, err);
+	int r = connection_receive(connection, &reply, err);
 	if (r < 0)
 		return r;
 
@@ -22,6 +25,19 @@ int session_start(struct connection *connection, const struct start_spec *spec, 
 	if (r == 0)
 		*ret_id = xstrdup(id);
 	return r;
+}
+
+int session_start(struct connection *connection, const struct start_spec *spec, int pidfd,
+		  char **ret_id, struct error *err)
+{
+	return session_ask_start(connection, spec, pidfd, err)
+		       ?: session_receive_id(connection, ret_id, err);
+}
+
+int session_ask_stop(struct connection *connection, const char *id, struct error *err)
+{
+	jw_string(connection_begin(connection, "Stop", false), "id", id);
+	return connection_send(connection, -1, err);
 }
 
 int session_decode_totals(const struct varlink_message *reply, struct result **ret_result,

@@ -152,8 +152,7 @@ int stream_stop(struct stream *stream, const char *id, struct error *err)
 
 	if (stream->totals)
 		return 0;
-	jw_string(connection_begin(stream->connection, "Stop", false), "id", id);
-	int r = connection_send(stream->connection, -1, err);
+	int r = session_ask_stop(stream->connection, id, err);
 	while (r >= 0 && !stream->totals)
 		r = stream_receive(stream, err);
 	/* Stop's own reply says the same again. */

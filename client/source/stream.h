@@ -30,7 +30,7 @@ struct stream {
 };
 
 int stream_begin(struct stream *stream, const char *id, bool stop_on_call, struct error *err);
-/* Take one reply. -ECONNRESET if the daemon has gone. */
+/* Take one reply, of Watch or of Stop. -ECONNRESET if the daemon has gone. */
 int stream_receive(struct stream *stream, struct error *err);
 /* Stop the session, unless it has ended, and take the remaining replies. Needs stop_on_call. */
 int stream_stop(struct stream *stream, const char *id, struct error *err);

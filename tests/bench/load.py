@@ -90,7 +90,7 @@ def be_rude(path: pathlib.Path, pid: int) -> None:
 
 def rude_neighbour(build: pathlib.Path) -> Iterator[Row]:
     with rig.daemon(build) as daemon, rig.threads(build, "idle", 1999) as pid:
-        neighbour = multiprocessing.Process(target=be_rude, args=(daemon.path, pid))
+        neighbour = multiprocessing.Process(target=be_rude, args=(daemon.path, pid), daemon=True)
         neighbour.start()
         client, ticks, late_ms = rig.Client(daemon.path), 0, []
         session = client.call("Start", target={"cpus": "0"}, intervalNs=10 * MS, save=False)

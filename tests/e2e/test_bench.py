@@ -87,6 +87,45 @@ def test_ctrl_c_restores_and_keeps_what_finished(ctl, folder, to_group):
     assert [run["end"] for run in first + second] == ["exited", "exited", "interrupted"]
 
 
+def test_each_run_gets_its_own_counts(ctl):
+    result = ctl.json("bench", "-N", "-r", "20", "touchmb 1", "touchmb 4", "touchmb 8")
+    for megabytes, runs in zip((1, 4, 8), runs_of(result)):
+        assert len(runs) == 20
+        for run in runs:
+            assert 0 < number(run, "page-faults") - 256 * megabytes < 400
+
+
+# The third of them waits for the file "go".
+THIRD_WAITS = "echo >>log; test $(wc -l <log) != 3 || until test -e go; do sleep 0.01; done"
+
+
+def wait_for_third(folder):
+    wait_for(lambda: (folder / "log").exists() and (folder / "log").stat().st_size == 3, "run 3")
+
+
+@pytest.mark.parametrize("end", ["kill", "stop"])
+@pytest.mark.parametrize("words, statuses", [
+    ([THIRD_WAITS], ["whole", "whole", "lost"]), (["-p", THIRD_WAITS, "true"], ["whole", "whole"]),
+])
+def test_a_daemon_that_goes_away_costs_no_finished_run(ctl, daemon, folder, end, words, statuses):
+    child = ctl.popen("bench", "--json", "-r", "9", "--finally", "touch restored", *words)
+    wait_for_third(folder)
+    getattr(daemon, end)()
+    (folder / "go").touch()
+    (runs,) = runs_of(json.loads(child.communicate()[0]))
+    assert child.returncode == 2 and (folder / "restored").exists()
+    assert ["whole" if run["metrics"]["task-clock"]["status"] == "counted" else "lost"
+            for run in runs] == statuses
+
+
+def test_ctrl_c_in_a_prepare_step_spoils_no_finished_run(ctl, folder):
+    child = ctl.popen("bench", "--json", "-r", "9", "-p", THIRD_WAITS, "true")
+    wait_for_third(folder)
+    child.send_signal(signal.SIGINT)
+    (runs,) = runs_of(json.loads(child.communicate()[0]))
+    assert [run["end"] for run in runs] == ["exited"] * 2
+
+
 def test_a_failed_finally_is_a_failure(ctl):
     assert "--finally" in ctl("bench", "-r", "1", "--finally", "false", "true", status=2).stderr
 

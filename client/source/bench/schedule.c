@@ -153,10 +153,11 @@ static int run_heat(struct runner *runner, struct heat heat, struct error *err)
 	if (r < 0)
 		return r;
 
+	struct error later = { 0 };
 	r = run_rounds(runner, heat, err);
+	r = keep_first(r, err, trial_settle(runner->trial, &later), &later);
 	for (size_t i = 0; i < heat.n; i++) {
-		struct error later = { 0 };
-
+		later = (struct error){ 0 };
 		r = keep_first(r, err, run_step(runner, heat.first + i, STEP_CLEANUP, &later),
 			       &later);
 	}

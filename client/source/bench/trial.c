@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include "client/source/compose.h"
 #include "client/source/interrupt.h"
 #include "client/source/repeat.h"
 #include "client/source/simulate.h"
@@ -128,6 +129,13 @@ static int simulate(struct trial *trial, const struct contender *contender,
 	return r;
 }
 
+/* A command may catch the signal, and exit early with 0. */
+static void note_interrupt(struct run *run)
+{
+	if (interrupt_signal())
+		run->end = END_INTERRUPTED;
+}
+
 /* The pass under Valgrind is the run. */
 static int add_simulated_run(struct trial *trial, const struct contender *contender,
 			     struct variant *variant, struct error *err)
@@ -141,9 +149,10 @@ static int add_simulated_run(struct trial *trial, const struct contender *conten
 		return r;
 
 	struct run *run = variant_add_run(variant, END_EXITED);
-	measure_set_end(run, outcome);
+	compose_end(run, outcome);
 	run->started_at = STEAL(started_at);
 	run->metrics = metrics;
+	note_interrupt(run);
 	return 0;
 }
 
@@ -174,6 +183,19 @@ static int complete_run(struct trial *trial, const struct contender *contender,
 	return 0;
 }
 
+/* The loss may show in the run that it hit, or only as the next one starts. */
+static int check_daemon(const struct trial *trial, int r, struct error *err)
+{
+	return trial->measure.lost_daemon ? error_set(err, -ECONNRESET, "the daemon went away") : r;
+}
+
+int trial_settle(struct trial *trial, struct error *err)
+{
+	return trial->measure.pending
+		       ? check_daemon(trial, measure_settle(&trial->measure, err), err)
+		       : 0;
+}
+
 static int add_counted_run(struct trial *trial, const struct contender *contender,
 			   struct result *result, struct variant *variant, struct error *err)
 {
@@ -181,22 +203,27 @@ static int add_counted_run(struct trial *trial, const struct contender *contende
 
 	spec.argv = contender->command.items;
 	int r = trial_step(trial, contender, STEP_PREPARE, err);
-	r = r ?: measure_run(&trial->measure, &spec, result, variant, err);
-	if (r == 0 && trial->measure.lost_daemon)
-		return error_set(err, -ECONNRESET, "the daemon went away");
-	return r ?: complete_run(trial, contender, variant, err);
+	r = r
+		    ?: check_daemon(trial,
+				    measure_run_ahead(&trial->measure, &spec, result, variant, err),
+				    err);
+	if (r < 0 || (!interrupt_signal() &&
+		      !strv_contains(&trial->measure.spec->metrics, SIMULATED_METRIC)))
+		return r;
+
+	size_t index = variant->n_runs;
+	r = trial_settle(trial, err) ?: complete_run(trial, contender, variant, err);
+	if (variant->n_runs > index)
+		note_interrupt(&variant->runs[index]);
+	return r;
 }
 
 int trial_measure(struct trial *trial, const struct contender *contender, struct result *result,
 		  struct variant *variant, struct error *err)
 {
-	size_t index = variant->n_runs;
-
 	int r = trial_only_simulates(trial)
 			? add_simulated_run(trial, contender, variant, err)
 			: add_counted_run(trial, contender, result, variant, err);
-	/* A command may catch the signal, and exit early with 0. */
-	if (interrupt_signal() && variant->n_runs > index)
-		variant->runs[index].end = END_INTERRUPTED;
+
 	return check_interrupt(err) ?: r;
 }

@@ -26,6 +26,8 @@ int trial_bracket(struct trial *trial, const char *flag, const struct strv *word
 int trial_warm_up(struct trial *trial, const struct contender *contender, struct error *err);
 int trial_measure(struct trial *trial, const struct contender *contender, struct result *result,
 		  struct variant *variant, struct error *err);
+/* The last measured run may be in the result only after this. */
+int trial_settle(struct trial *trial, struct error *err);
 
 bool trial_only_simulates(const struct trial *trial);
 /* "exited with status 3" and so on. The caller frees it. */
