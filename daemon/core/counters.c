@@ -1,6 +1,7 @@
 #include "daemon/core/counters.h"
 
 #include "common/base/alloc.h"
+#include "common/base/clock.h"
 #include "common/base/text.h"
 #include "common/model/result.h"
 #include "daemon/core/machine.h"
@@ -236,6 +237,17 @@ void counters_poll(struct counters *counters, enum poll_mode mode)
 		site_poll(*site, mode);
 	if (mode != POLL_DISCARD)
 		refresh_names(counters);
+}
+
+uint64_t counters_read_ns(const struct counters *counters)
+{
+	uint64_t oldest_ns = NEVER;
+
+	for (size_t i = 0; i < counters->n_sites && oldest_ns > 0; i++)
+		FOREACH(track, counters->sites[i]->tracks, counters->plan->n_groups)
+			if (track->group)
+				oldest_ns = MIN(oldest_ns, group_read_ns(track->group));
+	return oldest_ns == NEVER ? 0 : oldest_ns;
 }
 
 void counters_flag(struct counters *counters, size_t cell, unsigned flags)

@@ -34,12 +34,16 @@ void counters_begin(struct counters *counters);
 
 enum poll_mode {
 	POLL_COUNT,
+	POLL_SHARED,  /* as POLL_COUNT, with no read: see counters_read_ns */
 	POLL_FINAL,   /* no later read can make up for one that fails */
 	POLL_DISCARD, /* leave out what happened since the last poll */
 };
 
 /* Read every group. */
 void counters_poll(struct counters *counters, enum poll_mode mode);
+/* The time of the oldest of the groups' readings, whichever session took them. 0 if one has none.
+ */
+uint64_t counters_read_ns(const struct counters *counters);
 /* Set tally_flags on one cell, or with NO_CELL on all, for the totals and the open interval. */
 void counters_flag(struct counters *counters, size_t cell, unsigned flags);
 /* Close the open interval at the last poll. The caller sets the slice's times. */

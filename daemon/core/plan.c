@@ -1,7 +1,6 @@
 #include "daemon/core/plan.h"
 
 #include "common/base/alloc.h"
-#include "common/base/clock.h"
 #include "common/base/text.h"
 #include "daemon/core/grouping.h"
 #include "daemon/core/machine.h"
@@ -9,10 +8,6 @@
 #include "daemon/pmu/probe.h"
 
 #define DEFAULTS_AFTER_CLOCK "cycles,instructions,cpi,page-faults,context-switches"
-
-/* Reading a CPU interrupts it, so sessions that tick together share a reading. */
-#define REUSE_DIVISOR 400
-#define LONGEST_REUSE_NS (250 * NS_PER_US)
 
 /* One name that was asked for. */
 struct wish {
@@ -326,7 +321,6 @@ int plan_new(const struct start_spec *spec, enum target_kind kind, const struct 
 		.threads_per_cpu =
 			kind == TARGET_PROCESS && (spec->by_cpu || spec->sample_period > 0),
 		.sample_period = spec->sample_period,
-		.reuse_ns = MIN(spec->interval_ns / REUSE_DIVISOR, LONGEST_REUSE_NS),
 	};
 	pmus_refresh_masks();
 	int r = collect_wishes(&b);

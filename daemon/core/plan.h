@@ -39,8 +39,6 @@ struct plan {
 	bool by_cpu, by_thread;
 	bool threads_per_cpu; /* each thread has its groups once for each CPU */
 	uint64_t sample_period;
-	uint64_t reuse_ns; /* a tick takes another session's reading of a CPU if it is newer than
-			      this */
 
 	struct plan_metric *metrics;
 	size_t n_metrics;

@@ -214,13 +214,24 @@ static void drain(struct session *s)
 /* A pause disables no counter, since others may share it: what it counts meanwhile is dropped. */
 static void take_reading(struct session *s, enum poll_mode mode)
 {
-	uint64_t now_ns = kernel.now_ns();
+	uint64_t now_ns = mode == POLL_SHARED ? counters_read_ns(s->counters) : kernel.now_ns();
 
 	counters_poll(s->counters, s->paused ? POLL_DISCARD : mode);
 	drain(s);
 	if (!s->paused)
 		s->active_ns += now_ns - s->polled_ns;
 	s->polled_ns = now_ns;
+}
+
+/*
+ * Reading a CPU interrupts it. So a reading that another session has taken since ours fell due
+ * serves us too, under the time at which it was taken.
+ */
+static void take_due_reading(struct session *s, uint64_t due_ns)
+{
+	bool is_shared = !s->paused && counters_read_ns(s->counters) >= MAX(due_ns, s->polled_ns);
+
+	take_reading(s, is_shared ? POLL_SHARED : POLL_COUNT);
 }
 
 static void cut_interval(struct session *s)
@@ -289,8 +300,10 @@ static void run_due(struct session *s, uint64_t now_ns)
 			((now_ns - s->next_patrol_ns) / PATROL_EVERY_NS + 1) * PATROL_EVERY_NS;
 		adopt_new_cpus(s);
 	}
-	if (ticks || patrols)
-		take_reading(s, POLL_COUNT);
+	if (ticks)
+		take_due_reading(s, s->next_tick_ns - s->interval_ns);
+	else if (patrols)
+		take_due_reading(s, s->next_patrol_ns - PATROL_EVERY_NS);
 	else if (now_ns >= s->next_drain_ns)
 		drain(s);
 	if (ticks)
@@ -319,13 +332,13 @@ int session_tick(struct session *s, struct error *err)
 }
 
 /* When there are many sessions, their ticks wait for a common grid, and share wake-ups. */
-static uint64_t tick_deadline(const struct session *s)
+static uint64_t on_grid(const struct session *s, uint64_t due_ns)
 {
 	uint64_t grid_ns = MIN(s->interval_ns / TICK_GRID_DIVISOR, COARSEST_TICK_GRID_NS);
 
-	if (quota_in_use(MAX_SESSIONS_PER_USER) < MANY_SESSIONS)
-		return s->next_tick_ns;
-	return grid_ns > 0 ? roundup(s->next_tick_ns, grid_ns) : s->next_tick_ns;
+	if (grid_ns == 0 || quota_in_use(MAX_SESSIONS_PER_USER) < MANY_SESSIONS)
+		return due_ns;
+	return roundup(due_ns, grid_ns);
 }
 
 uint64_t session_deadline(const struct session *s)
@@ -333,10 +346,9 @@ uint64_t session_deadline(const struct session *s)
 	if (s->state != SESSION_RUNNING)
 		return s->state == SESSION_OPENING ? s->next_step_ns : NEVER;
 
-	uint64_t chores_ns = MIN(s->next_drain_ns, s->next_patrol_ns),
+	uint64_t reading_ns = on_grid(s, MIN(s->next_tick_ns, s->next_patrol_ns)),
 		 end_ns = MIN(s->stop_ns, s->expire_ns);
-	uint64_t tick_ns = tick_deadline(s);
-	return MIN(tick_ns, MIN(chores_ns, end_ns));
+	return MIN(reading_ns, MIN(s->next_drain_ns, end_ns));
 }
 
 void session_watched_fds(const struct session *s, int ret_fds[SESSION_WATCHED_FDS])

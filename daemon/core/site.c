@@ -51,9 +51,8 @@ static void poll_group(struct site *site, size_t index, enum poll_mode mode, str
 {
 	struct track *track = &site->tracks[index];
 	const size_t *cells = site->plan->group_cells[index].cells;
-	bool reuses = mode == POLL_COUNT && group_is_fresh(track->group, site->plan->reuse_ns);
 	enum group_state state =
-		reuses ? GROUP_FRESH : group_read(track->group, mode != POLL_COUNT);
+		mode == POLL_SHARED ? GROUP_FRESH : group_read(track->group, mode != POLL_COUNT);
 	/* Another session that shares the group may have been the one to notice. */
 	bool was_away = track->outages != group_outages(track->group);
 

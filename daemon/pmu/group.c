@@ -280,11 +280,12 @@ static enum group_state read_on_cpu(struct group *group)
 
 	state->read_ns = 0;
 	if (is_busy || !state->away) {
+		uint64_t now_ns = kernel.now_ns();
 		int r = is_busy ? fetch_busy(group) : fetch(group);
 
 		if (r != -ENODEV) {
 			state->away = false;
-			state->read_ns = r < 0 ? 0 : kernel.now_ns();
+			state->read_ns = r < 0 ? 0 : now_ns;
 			return r < 0 ? GROUP_STALE : GROUP_FRESH;
 		}
 		state->away = true;
@@ -314,12 +315,9 @@ enum group_state group_read(struct group *group, bool patient)
 	return GROUP_FRESH;
 }
 
-bool group_is_fresh(const struct group *group, uint64_t age_ns)
+uint64_t group_read_ns(const struct group *group)
 {
-	const struct cpu_state *state = group->on_cpu;
-
-	return state && state->users > 1 && state->read_ns > 0 &&
-	       kernel.now_ns() - state->read_ns < age_ns;
+	return group->on_cpu ? group->on_cpu->read_ns : 0;
 }
 
 const struct reading *group_readings(const struct group *group)

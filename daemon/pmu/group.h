@@ -59,8 +59,8 @@ enum group_state {
 
 /* Read it. With `patient`, wait a little rather than be stale. A CPU that returned is reopened. */
 enum group_state group_read(struct group *group, bool patient);
-/* Whether it is shared, and was read without trouble less than `age_ns` ago. */
-bool group_is_fresh(const struct group *group, uint64_t age_ns);
+/* When any session last read this group of a CPU. 0 if that went wrong, and for a thread's. */
+uint64_t group_read_ns(const struct group *group);
 /* One for each event, since the group was opened. They never fall. */
 const struct reading *group_readings(const struct group *group);
 /* How often its CPU has been found offline. */

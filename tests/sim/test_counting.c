@@ -181,6 +181,29 @@ static void test_sessions_that_tick_together_share_a_reading_and_lose_nothing(vo
 	assert_value(&script.watched.intervals[1].metrics, "faults", STATUS_COUNTED, 2);
 }
 
+static void test_a_shared_reading_keeps_its_time_and_is_never_early(void **state)
+{
+	const struct start_spec spec = { ALL_CPUS, .interval_ns = 100 * MS };
+
+	assert_int_equal(script_start("faults", spec, &script.root), 0);
+	AUTO(session) struct session *other = STEAL(script.session);
+	assert_int_equal(script_start("faults", spec, &script.root), 0);
+
+	script.now_ns += 101 * MS;
+	session_refresh(other);
+	script.now_ns += 3 * MS;
+	assert_int_equal(session_tick(script.session, &script.err), 0);
+	assert_int_equal(script.watched.intervals[0].end_ns, 101 * MS);
+
+	script.now_ns += 96 * MS - 1;
+	session_refresh(other);
+	script_count(script_event(ANY, 0, FAULTS), 7, MS, MS);
+	script.now_ns += 1;
+	assert_int_equal(session_tick(script.session, &script.err), 0);
+	assert_int_equal(script.watched.intervals[1].end_ns, 200 * MS);
+	assert_value(&script.watched.intervals[1].metrics, "faults", STATUS_COUNTED, 7);
+}
+
 static void test_busy_time_leaves_idle_time_out(void **state)
 {
 	script_write(
@@ -231,6 +254,7 @@ int main(void)
 		PLAIN(test_a_cpu_is_marked_while_away_and_counted_after),
 		PLAIN(test_a_cpu_that_comes_online_joins_all_cpus),
 		PLAIN(test_sessions_that_tick_together_share_a_reading_and_lose_nothing),
+		PLAIN(test_a_shared_reading_keeps_its_time_and_is_never_early),
 		PLAIN(test_busy_time_leaves_idle_time_out),
 		PLAIN(test_a_read_that_fails_is_marked_and_made_up_for),
 		PLAIN(test_user_only_never_passes_off_a_silent_zero),
