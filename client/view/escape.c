@@ -7,11 +7,21 @@
 #include "common/base/parse.h"
 #include "common/base/text.h"
 
+/* Most text is all printable ASCII, which is safe and one column a byte. */
+static size_t plain_length(const char *text)
+{
+	size_t length = 0;
+
+	while (text[length] >= ' ' && text[length] <= '~')
+		length++;
+	return length;
+}
+
 void escape_terminal(FILE *out, const char *text)
 {
-	AUTO_FREE char *safe = text_escape(text);
+	AUTO_FREE char *safe = text[plain_length(text)] ? text_escape(text) : NULL;
 
-	fputs(safe, out);
+	fputs(safe ?: text, out);
 }
 
 void escape_csv(FILE *out, const char *text)
@@ -87,9 +97,9 @@ static size_t character_width(uint32_t code)
 
 size_t escape_width(const char *text)
 {
-	size_t width = 0;
+	size_t width = plain_length(text);
 
-	while (*text) {
+	for (text += width; *text;) {
 		uint32_t code = '?';
 		size_t length = utf8_decode(text, strnlen(text, 4), &code);
 

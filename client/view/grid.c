@@ -23,6 +23,17 @@ static char *format_text(const char *format, va_list args)
 	return text;
 }
 
+void style_puts(const struct view *view, enum style style, const char *text)
+{
+	bool styled = view->colour && style != STYLE_PLAIN && text[0];
+
+	if (styled)
+		fprintf(view->out, "\033[%sm", style_codes[style]);
+	escape_terminal(view->out, text);
+	if (styled)
+		fputs("\033[0m", view->out);
+}
+
 void style_print(const struct view *view, enum style style, const char *format, ...)
 {
 	va_list args;
@@ -30,13 +41,7 @@ void style_print(const struct view *view, enum style style, const char *format, 
 	va_start(args, format);
 	AUTO_FREE char *text = format_text(format, args);
 	va_end(args);
-
-	bool styled = view->colour && style != STYLE_PLAIN && text[0];
-	if (styled)
-		fprintf(view->out, "\033[%sm", style_codes[style]);
-	escape_terminal(view->out, text);
-	if (styled)
-		fputs("\033[0m", view->out);
+	style_puts(view, style, text);
 }
 
 enum style style_of_value(const struct value *value)

@@ -40,6 +40,7 @@ void grid_print_csv(const struct grid *grid, FILE *out);
 void grid_clear(struct grid *grid);
 
 /* Print escaped text, in its style if the view has colour. */
+void style_puts(const struct view *view, enum style style, const char *text);
 void style_print(const struct view *view, enum style style, const char *format, ...) PRINTF_LIKE(3);
 /* Plain for counted, doubtful for scaled and partial, dim for unknown and NULL. */
 enum style style_of_value(const struct value *value);

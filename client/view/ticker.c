@@ -39,7 +39,7 @@ static void print_cell(const struct view *view, enum style style, const char *ti
 	int width = MAX((int)escape_width(title), NUMBER_WIDTH);
 
 	fprintf(view->out, "  %*s", MAX(width - (int)escape_width(text), 0), "");
-	style_print(view, style, "%s", text);
+	style_puts(view, style, text);
 }
 
 static void print_lead(const struct view *view, const struct ticker *ticker, enum style style,
@@ -71,10 +71,10 @@ static void print_header(const struct view *view, const struct ticker *ticker,
 static void print_value(const struct view *view, const char *title, const struct value *value,
 			struct label label)
 {
-	AUTO_FREE char *text =
-		xasprintf("%s%s", report_mark(value), value_is_known(value) ? label.text : "-");
+	const char *mark = report_mark(value), *number = value_is_known(value) ? label.text : "-";
+	AUTO_FREE char *marked = mark[0] ? xasprintf("%s%s", mark, number) : NULL;
 
-	print_cell(view, style_of_value(value), title, text);
+	print_cell(view, style_of_value(value), title, marked ?: number);
 }
 
 static struct label brief(const struct value *value)
