@@ -223,8 +223,7 @@ static int list_more(struct attach *attach, struct error *err)
 static int advance(struct attach *attach, uint64_t *wait_ns, struct error *err)
 {
 	if (attach->n_opened < attach->queue.n) {
-		/* While threads are being born, each opening must be brief, to leave little doubt.
-		 */
+		/* While threads are being born, a long opening would leave more in doubt. */
 		size_t most = attach->births ? 1 : opening_capacity(&attach->opening);
 		size_t n = MIN(attach->queue.n - attach->n_opened, most);
 
@@ -260,12 +259,9 @@ int attach_step(struct attach *attach, uint64_t *ret_next_ns, struct error *err)
 	int r;
 
 	if (attach->is_alone) {
-		r = charge(attach, 1, err);
-		if (r == 0)
-			r = open_tasks(
-				attach,
-				&(struct task_id){ attach->target->pid, attach->target->pid }, 1,
-				err);
+		const struct task_id held = { attach->target->pid, attach->target->pid };
+
+		r = charge(attach, 1, err) ?: open_tasks(attach, &held, 1, err);
 		attach->is_alone = !attach->opening.saw_siblings;
 		if (r < 0 || attach->is_alone)
 			return r < 0 ? r : finish(attach, err);

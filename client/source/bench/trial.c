@@ -191,9 +191,9 @@ static int check_daemon(const struct trial *trial, int r, struct error *err)
 
 int trial_settle(struct trial *trial, struct error *err)
 {
-	return trial->measure.pending
-		       ? check_daemon(trial, measure_settle(&trial->measure, err), err)
-		       : 0;
+	if (!trial->measure.pending)
+		return 0;
+	return check_daemon(trial, measure_settle(&trial->measure, err), err);
 }
 
 static int add_counted_run(struct trial *trial, const struct contender *contender,
@@ -203,14 +203,13 @@ static int add_counted_run(struct trial *trial, const struct contender *contende
 
 	spec.argv = contender->command.items;
 	int r = trial_step(trial, contender, STEP_PREPARE, err);
-	r = r
-		    ?: check_daemon(trial,
-				    measure_run_ahead(&trial->measure, &spec, result, variant, err),
-				    err);
-	if (r < 0 || (!interrupt_signal() &&
-		      !strv_contains(&trial->measure.spec->metrics, SIMULATED_METRIC)))
+	r = r ?: measure_run_ahead(&trial->measure, &spec, result, variant, err);
+	r = check_daemon(trial, r, err);
+	bool simulates = strv_contains(&trial->measure.spec->metrics, SIMULATED_METRIC);
+	if (r < 0 || !(simulates || interrupt_signal()))
 		return r;
 
+	/* Either needs the run at once. */
 	size_t index = variant->n_runs;
 	r = trial_settle(trial, err) ?: complete_run(trial, contender, variant, err);
 	if (variant->n_runs > index)
