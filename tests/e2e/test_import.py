@@ -142,6 +142,24 @@ def test_a_doubtful_value_is_refused(offline, value):
     assert "line 1" in offline("import", path, status=2).stderr
 
 
+@pytest.mark.parametrize("lines, cause", [
+    (["1.5,MSEC,task-clock"], "task-clock is in 'MSEC'"),
+    (["2,us,duration_time"], "wall-clock is in 'us'"),
+    (["0.578920,,task-clock"], "a fraction and no unit"),
+    (["CPU0,1.5,msec,cpu-clock", "CPU1,1500000,ns,cpu-clock"], "changes from 'msec' to 'ns'"),
+    (["CPU0,1.5,Joules,energy", "CPU1,1500,mJ,energy"], "changes from 'Joules' to 'mJ'"),
+])
+def test_a_doubtful_unit_is_refused(offline, lines, cause):
+    path = saved(offline, "".join(f"{line},5,100.00,,\n" for line in lines))
+    assert cause in offline("import", path, status=2).stderr
+
+
+@pytest.mark.parametrize("time", ["1.5,msec", "1500000,ns", "1500000,"])
+def test_a_time_is_read_in_its_unit(offline, time):
+    run = first_run(read(offline, f"{time},task-clock,1500000,100.00,,\n"))
+    assert number(run, "task-clock") == 0.0015
+
+
 def test_truncated_text_gives_whole_intervals(offline):
     whole = first_run(read(offline, PER_CPU))["intervals"]
     second = PER_CPU.index("0.176")

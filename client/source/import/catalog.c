@@ -121,18 +121,44 @@ bool event_label_is_for_cpi(const struct event_label *label)
 	return streq(label->name, "cycles") || streq(label->name, "instructions");
 }
 
-static void set_unit(struct catalog_metric *metric, const struct event_label *label,
-		     const char *unit, double scale)
+static int set_unit(struct catalog_metric *metric, const struct event_label *label,
+		    const char *unit, double scale, struct error *err)
 {
 	bool is_time = metric->of_whole || streq(label->name, "task-clock") ||
 		       streq(label->name, "cpu-clock");
 
+	TEXT_COPY(metric->given_unit, unit);
 	metric->factor = 1;
 	if (event_label_is_for_cpi(label))
-		return;
+		return 0;
 	metric->factor = streq(unit, "msec") ? scale * (double)NS_PER_MS : scale;
 	metric->in_seconds = streq(unit, "msec") || streq(unit, "ns") || (is_time && !unit[0]);
 	TEXT_COPY(metric->unit, metric->in_seconds ? "s" : unit);
+	if (!is_time || metric->in_seconds)
+		return 0;
+	error_fill(err, ERROR_LOCAL, "", "%.200s is in '%s', where perf has msec or ns",
+		   metric->name, unit);
+	return error_advise(err, -EBADMSG, ADVICE_AS_WRITTEN);
+}
+
+int catalog_check_printed(const struct catalog *catalog, size_t event, double number,
+			  const char *unit, struct error *err)
+{
+	const struct catalog_metric *metric = &catalog->metrics[catalog->metric_of[event]];
+
+	if (!streq(unit, metric->given_unit)) {
+		error_fill(err, ERROR_LOCAL, "", "the unit of %.200s changes from '%s' to '%s'",
+			   metric->name, metric->given_unit, unit);
+		return error_advise(err, -EBADMSG, ADVICE_AS_WRITTEN);
+	}
+	/* A time without a unit is taken as nanoseconds, and those are whole. */
+	if (metric->in_seconds && !unit[0] && number != floor(number)) {
+		error_fill(err, ERROR_LOCAL, "",
+			   "%.200s has a fraction and no unit, so it may be in msec or in ns",
+			   metric->name);
+		return error_advise(err, -EBADMSG, "write msec or ns into the field for its unit");
+	}
+	return 0;
 }
 
 double catalog_convert(const struct catalog_metric *metric, double number)
@@ -201,7 +227,10 @@ int catalog_add(struct catalog *catalog, const struct event_label *label, const 
 	if (!metric) {
 		metric = add_metric(catalog, stem);
 		metric->of_whole = tool;
-		set_unit(metric, label, unit, scale);
+
+		int r = set_unit(metric, label, unit, scale, err);
+		if (r < 0)
+			return r;
 	}
 
 	struct catalog_member *member = PUSH(metric->members, metric->n_members);

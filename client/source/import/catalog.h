@@ -14,6 +14,8 @@
 #define CATALOG_MAX_PMUS 64
 #define CATALOG_MAX_NAME 1024
 
+#define ADVICE_AS_WRITTEN "import the file as perf wrote it, with -o"
+
 /* perf's label for an event, taken apart. */
 struct event_label {
 	char pmu[32]; /* a core PMU that it named, or empty */
@@ -33,8 +35,8 @@ struct catalog_member {
 
 struct catalog_metric {
 	char *name;
-	char *stem; /* the name before any #2 */
-	char unit[16];
+	char *stem;                    /* the name before any #2 */
+	char unit[16], given_unit[16]; /* ours and perf's */
 	double factor; /* from perf's number to the unit, or for seconds to nanoseconds */
 	bool in_seconds;
 	bool of_whole; /* perf measures it itself, once for all CPUs and threads */
@@ -52,11 +54,14 @@ struct catalog {
 
 /*
  * Add the next event. perf's numbers times `scale` are in `unit`. `cgroup` may be NULL. -E2BIG past
- * the limits above, -EBADMSG for a unit that a value cannot hold.
+ * the limits above, -EBADMSG for a unit that a value cannot hold or that a time cannot have.
  */
 int catalog_add(struct catalog *catalog, const struct event_label *label, const char *cgroup,
 		const char *unit, double scale, struct error *err);
 void catalog_clear(struct catalog *catalog);
 
+/* -EBADMSG if catalog_convert() would misread a number that perf stat printed with this unit. */
+int catalog_check_printed(const struct catalog *catalog, size_t event, double number,
+			  const char *unit, struct error *err);
 /* One of perf's numbers, in the metric's unit. */
 double catalog_convert(const struct catalog_metric *metric, double number);

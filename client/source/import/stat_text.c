@@ -103,7 +103,10 @@ static int add_row(struct stat_text *t, const struct stat_row *row, struct error
 	ssize_t event = place < 0 ? place : find_event(run, (size_t)place, row, err);
 	if (event < 0)
 		return (int)event;
-	return tally_put(run->tally, (size_t)place, (size_t)event, &row->cell, err);
+
+	int r = catalog_check_printed(&run->catalog, (size_t)event, row->cell.printed, row->unit,
+				      err);
+	return r < 0 ? r : tally_put(run->tally, (size_t)place, (size_t)event, &row->cell, err);
 }
 
 static int take_row(struct stat_text *t, const struct stat_row *row, struct error *err)
@@ -160,7 +163,7 @@ static int take_line(struct stat_text *t, const struct buffer *line, bool unende
 	} else if (kind == ROW_DAMAGED) {
 		error_fill(err, ERROR_LOCAL, "", "line %zu is not as perf stat prints it: %.100s",
 			   t->line, text);
-		return error_advise(err, -EBADMSG, "import the file as perf wrote it, with -o");
+		return error_advise(err, -EBADMSG, ADVICE_AS_WRITTEN);
 	} else if (t->n_foreign++ == 0) {
 		t->first_foreign = t->line;
 	}
