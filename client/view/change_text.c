@@ -59,18 +59,18 @@ struct label text_of_tally(const struct tally *tally, const struct scale *scale)
 	return text_of_two(summary->mean, "±", summary->stdev, tally->unit, scale);
 }
 
-struct label text_of_amount(const struct change *change, double amount)
+struct label text_of_amount(const struct change *change, double amount, const struct scale *scale)
 {
 	return label_printf("%s%s", amount > 0 ? "+" : "",
-			    units_number(amount, change_unit(change)).text);
+			    text_of_number(amount, change_unit(change), scale).text);
 }
 
-struct label text_of_share(const struct change *change, double amount)
+struct label text_of_share(const struct change *change, double amount, const struct scale *scale)
 {
 	double percent = 100 * change_share(change, amount), size = fabs(percent);
 
 	if (!isfinite(percent) || size >= 1e9)
-		return text_of_amount(change, amount);
+		return text_of_amount(change, amount, scale);
 	if (percent == 0)
 		return label_printf("0%%");
 	/* A change that is not zero must not print as zero. */
@@ -79,12 +79,12 @@ struct label text_of_share(const struct change *change, double amount)
 	return label_printf("%+.*f%%", size >= 100 ? 0 : size >= 10 ? 1 : 2, percent);
 }
 
-struct label text_of_interval(const struct change *change)
+struct label text_of_interval(const struct change *change, const struct scale *scale)
 {
 	if (!change_has_interval(change))
 		return (struct label){ "" };
-	return label_printf("[%s, %s]", text_of_share(change, change->estimate.low).text,
-			    text_of_share(change, change->estimate.high).text);
+	return label_printf("[%s, %s]", text_of_share(change, change->estimate.low, scale).text,
+			    text_of_share(change, change->estimate.high, scale).text);
 }
 
 const char *text_of_verdict(const struct change *change)
@@ -123,13 +123,14 @@ void grid_add_tally(struct grid *grid, const struct tally *tally, const struct s
 		 text_of_tally(tally, scale).text);
 }
 
-void grid_add_change(struct grid *grid, const struct change *change)
+void grid_add_change(struct grid *grid, const struct change *change, const struct scale *scale)
 {
 	enum style style = style_of_change(change);
 
 	grid_add(grid, style, "%s",
-		 change->problem ? "" : text_of_share(change, change->estimate.difference).text);
-	grid_add(grid, STYLE_DIM, "%s", text_of_interval(change).text);
+		 change->problem ? ""
+				 : text_of_share(change, change->estimate.difference, scale).text);
+	grid_add(grid, STYLE_DIM, "%s", text_of_interval(change, scale).text);
 	grid_add(grid, style, "%s", text_of_verdict(change));
 }
 
@@ -143,9 +144,10 @@ char *text_of_judgement(const struct judgement *judgement)
 	if (judgement->outcome == OUTCOME_UNJUDGED)
 		return xasprintf("%s cannot be judged: %s", gate->metric, judgement->problem);
 
-	buffer_printf(&text, "%s changed by %s, %s the limit of %s", gate->metric,
-		      (gate->relative ? text_of_share : text_of_amount)(change, difference).text,
-		      judgement->outcome == OUTCOME_PASSED ? "within" : "over", gate->text);
+	buffer_printf(
+		&text, "%s changed by %s, %s the limit of %s", gate->metric,
+		(gate->relative ? text_of_share : text_of_amount)(change, difference, NULL).text,
+		judgement->outcome == OUTCOME_PASSED ? "within" : "over", gate->text);
 	if (change->verdict == VERDICT_UNTESTED)
 		buffer_puts(&text, " (a single run on a side: judged by the values alone)");
 	if (judgement->outcome == OUTCOME_INCONCLUSIVE)

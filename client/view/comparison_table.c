@@ -35,7 +35,7 @@ static void print_metrics(struct sheet *sheet, const struct changes *changes)
 		grid_add_row(&grid);
 		grid_add(&grid, STYLE_PLAIN, "%s", change->metric);
 		add_sides(&grid, change);
-		grid_add_change(&grid, change);
+		grid_add_change(&grid, change, NULL);
 	}
 	if (grid.n_rows > 1)
 		sheet_table(sheet, &grid);
@@ -82,8 +82,9 @@ static void add_part(struct grid *grid, const struct part_change *part, const st
 			 part->group ?: "", part->group ? ")" : "");
 	add_sides(grid, change);
 	grid_add(grid, style_of_change(change), "%s",
-		 change->problem ? "" : text_of_amount(change, change->estimate.difference).text);
-	grid_add_change(grid, change);
+		 change->problem ? ""
+				 : text_of_amount(change, change->estimate.difference, NULL).text);
+	grid_add_change(grid, change, NULL);
 }
 
 /* Every group, but of the rows only those that moved most. */

@@ -41,7 +41,8 @@ static void add_point(struct grid *grid, const struct trend_point *point, double
 	grid_add_tally(grid, &change->new, NULL);
 	add_bar(grid, &change->new, largest);
 	grid_add(grid, style_of_change(change), "%s",
-		 change->problem ? "" : text_of_share(change, change->estimate.difference).text);
+		 change->problem ? ""
+				 : text_of_share(change, change->estimate.difference, NULL).text);
 	grid_add(grid, style_of_change(change), "%s",
 		 !change->base.present          ? ""
 		 : !tally_is_sound(&change->new) ? text_of_verdict(change)
@@ -67,9 +68,9 @@ static void print_trend(struct sheet *sheet, const struct trend *trend)
 		sheet_note(sheet, style_of_change(&overall), "overall, from %s to %s: %s%s%s, %s",
 			   units_number(overall.base.summary.mean, overall.base.unit).text,
 			   units_number(overall.new.summary.mean, overall.new.unit).text,
-			   text_of_share(&overall, overall.estimate.difference).text,
+			   text_of_share(&overall, overall.estimate.difference, NULL).text,
 			   change_has_interval(&overall) ? " " : "",
-			   text_of_interval(&overall).text, text_of_verdict(&overall));
+			   text_of_interval(&overall, NULL).text, text_of_verdict(&overall));
 }
 
 void history_print(const struct view *view, const struct history *history, bool markdown)

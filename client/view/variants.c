@@ -94,9 +94,14 @@ static void add_notes(const struct variant *variant, const struct strv *metrics,
 	notes_on_values(&worst, into);
 }
 
+static const struct scale *scale_for(const struct page *page, const char *unit)
+{
+	return streq(unit, "s") ? page->time_scale : NULL;
+}
+
 static void add_tally(struct grid *grid, const struct page *page, const struct tally *tally)
 {
-	const struct scale *scale = streq(tally->unit, "s") ? page->time_scale : NULL;
+	const struct scale *scale = scale_for(page, tally->unit);
 	const struct summary *summary = &tally->summary;
 
 	grid_add_tally(grid, tally, scale);
@@ -159,7 +164,8 @@ static bool add_metric(struct grid *grid, struct page *page, const char *metric)
 		grid_add(grid, STYLE_PLAIN, "%s%s", page->sheet.markdown ? "" : "  ", name);
 		add_tally(grid, page, &changes.items[i].new);
 		if (i > 0)
-			grid_add_change(grid, &changes.items[i]);
+			grid_add_change(grid, &changes.items[i],
+					scale_for(page, change_unit(&changes.items[i])));
 	}
 	return true;
 }

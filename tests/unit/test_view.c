@@ -3,6 +3,7 @@
 #include "client/view/escape.h"
 #include "client/view/grid.h"
 #include "client/view/units.h"
+#include "client/view/variants.h"
 
 /* Collects what is printed to view.out. */
 struct capture {
@@ -120,6 +121,25 @@ static void test_grid_in_each_form(void **state)
 	capture_expect(&capture, "| name | n |\n|:---|---:|\n| é\\|, | 100 |\n| x |  |\n");
 }
 
+static void test_a_change_from_zero_keeps_the_chosen_unit(void **state)
+{
+	AUTO(result) struct result *result = result_new(ORIGIN_DAEMON);
+	struct capture capture;
+
+	for (int i = 0; i < 2; i++) {
+		struct variant *variant = result_add_variant(result, i ? "busy" : "idle");
+
+		for (int ms = 1; ms <= 3; ms++)
+			metrics_add(&variant_add_run(variant, END_EXITED)->metrics, "user-time",
+				    "s", i * ms / 1e3);
+	}
+	capture_begin(&capture);
+	variants_print(&capture.view, result, false, &(struct scale){ 1, "s" });
+	fclose(capture.view.out);
+	assert_non_null(strstr(capture.text, "+0.002000 s  [-0.0004841 s, +0.004484 s]"));
+	free(capture.text);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -128,6 +148,7 @@ int main(void)
 		cmocka_unit_test(test_unknown_and_estimated_values_say_so),
 		cmocka_unit_test(test_outside_text_stays_text),
 		cmocka_unit_test(test_grid_in_each_form),
+		cmocka_unit_test(test_a_change_from_zero_keeps_the_chosen_unit),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -119,7 +119,7 @@ static void print_points(FILE *out, const struct trend *trend)
 			for (int cell = 0; cell < 3; cell++)
 				grid_add(&grid, STYLE_DIM, "%s", cell == 2 ? change->problem : "");
 		else
-			grid_add_change(&grid, change);
+			grid_add_change(&grid, change, NULL);
 		grid_add(&grid, STYLE_PLAIN, "%s", tags);
 	}
 	if (n < trend->n_points)
@@ -139,8 +139,8 @@ static void print_trend(FILE *out, const struct trend *trend)
 	if (!overall.problem)
 		page_element(out, "p", class_of_style(style_of_change(&overall)),
 			     "From the first comparable result to the last: %s %s %s",
-			     text_of_share(&overall, overall.estimate.difference).text,
-			     text_of_interval(&overall).text, text_of_verdict(&overall));
+			     text_of_share(&overall, overall.estimate.difference, NULL).text,
+			     text_of_interval(&overall, NULL).text, text_of_verdict(&overall));
 	draw_trend(out, trend);
 	print_points(out, trend);
 }

@@ -85,11 +85,11 @@ static char *change_text(const struct change *change, bool relative)
 	if (change->verdict == VERDICT_INCOMPARABLE)
 		return xasprintf("%s: %s", text_of_verdict(change), change->problem);
 
-	struct label size = (relative ? text_of_share : text_of_amount)(change, difference);
+	struct label size = (relative ? text_of_share : text_of_amount)(change, difference, NULL);
 	bool has_numbers = relative && change_has_interval(change);
 	return xasprintf("%s%s%s, %s%s", size.text, has_numbers ? " " : "",
-			 has_numbers ? text_of_interval(change).text : "", text_of_verdict(change),
-			 is_scaled ? " (scaled)" : "");
+			 has_numbers ? text_of_interval(change, NULL).text : "",
+			 text_of_verdict(change), is_scaled ? " (scaled)" : "");
 }
 
 void html_changes(FILE *out, const char *title, const struct named_change *changes, size_t n,
