@@ -7,19 +7,9 @@
 #include "common/base/parse.h"
 #include "common/base/text.h"
 
-/* Most text is all printable ASCII, which is safe and one column a byte. */
-static size_t plain_length(const char *text)
-{
-	size_t length = 0;
-
-	while (text[length] >= ' ' && text[length] <= '~')
-		length++;
-	return length;
-}
-
 void escape_terminal(FILE *out, const char *text)
 {
-	AUTO_FREE char *safe = text[plain_length(text)] ? text_escape(text) : NULL;
+	AUTO_FREE char *safe = text[text_plain_length(text)] ? text_escape(text) : NULL;
 
 	fputs(safe ?: text, out);
 }
@@ -97,7 +87,7 @@ static size_t character_width(uint32_t code)
 
 size_t escape_width(const char *text)
 {
-	size_t width = plain_length(text);
+	size_t width = text_plain_length(text);
 
 	for (text += width; *text;) {
 		uint32_t code = '?';

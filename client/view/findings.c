@@ -29,7 +29,7 @@ static void print_wrapped(const struct view *view, unsigned margin, const char *
 		fprintf(view->out, "\n%*s", (int)margin, "");
 		text = space + 1;
 	}
-	style_print(view, STYLE_PLAIN, "%s", text);
+	style_puts(view, STYLE_PLAIN, text);
 	fputc('\n', view->out);
 }
 

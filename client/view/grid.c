@@ -108,7 +108,7 @@ static void print_aligned_row(const struct grid *grid, const struct grid_row *ro
 		owed += before;
 		if (cell->text[0]) {
 			fprintf(view->out, "%*s", (int)owed, "");
-			style_print(view, cell->style, "%s", cell->text);
+			style_puts(view, cell->style, cell->text);
 			owed = 0;
 		}
 		owed += slack - before + (widths[i] > 0 ? GAP : 0);

@@ -56,8 +56,8 @@ static void print_title(const struct page *page, const char *name, const char *d
 		escape_markdown(out, name);
 		escape_markdown(out, detail);
 	} else {
-		style_print(page->view, STYLE_BOLD, "%s", name);
-		style_print(page->view, STYLE_DIM, "%s", detail);
+		style_puts(page->view, STYLE_BOLD, name);
+		style_puts(page->view, STYLE_DIM, detail);
 	}
 	fputc('\n', out);
 }

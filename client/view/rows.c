@@ -194,7 +194,7 @@ static void print_sheet(struct sheet *sheet, const struct view *view, const char
 	switch (sheet->medium) {
 	case MEDIUM_TERMINAL:
 		if (heading) {
-			style_print(view, STYLE_BOLD, "%s", heading);
+			style_puts(view, STYLE_BOLD, heading);
 			fputs("\n\n", view->out);
 		}
 		sheet->grid.alignment = "lr";

@@ -16,7 +16,7 @@ static __attribute__((format(printf, 4, 0))) void print_line(const struct sheet 
 		fputs(markup, sheet->view->out);
 		escape_markdown(sheet->view->out, text);
 	} else {
-		style_print(sheet->view, style, "%s", text);
+		style_puts(sheet->view, style, text);
 	}
 	fputc('\n', sheet->view->out);
 }

@@ -45,11 +45,11 @@ static void print_cell(const struct view *view, enum style style, const char *ti
 static void print_lead(const struct view *view, const struct ticker *ticker, enum style style,
 		       const char *time, const char *part)
 {
-	AUTO_FREE char *safe = text_escape(part);
-
 	style_print(view, style, "%*s", TIME_WIDTH, time);
 	if (!ticker->part_width)
 		return;
+
+	AUTO_FREE char *safe = text_escape(part);
 	style_print(view, style, "  %s", safe);
 	fprintf(view->out, "%*s", MAX(ticker->part_width - (int)escape_width(safe), 0), "");
 }

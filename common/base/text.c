@@ -68,6 +68,15 @@ bool unicode_is_control(uint32_t code)
 	       (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
 }
 
+size_t text_plain_length(const char *text)
+{
+	size_t length = 0;
+
+	while (text[length] >= ' ' && text[length] <= '~')
+		length++;
+	return length;
+}
+
 void text_escape_into(char *to, size_t size, const char *text)
 {
 	const char *end = text + strlen(text);

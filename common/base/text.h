@@ -25,6 +25,8 @@ size_t utf8_decode(const char *text, size_t size, uint32_t *ret_code);
 /* Whether a terminal would act on this character: C0, DEL, C1 and the bidirectional overrides. */
 bool unicode_is_control(uint32_t code);
 
+/* How much printable ASCII it starts with. That needs no escape, and is one column a byte. */
+size_t text_plain_length(const char *text);
 /* A copy for a terminal: control characters and invalid UTF-8 become \xNN. The caller frees it. */
 char *text_escape(const char *text);
 void text_escape_into(char *to, size_t size, const char *text);

@@ -216,13 +216,12 @@ int varlink_parse_reply(const char *text, size_t size, struct varlink_message *r
 
 const char *varlink_plain_parameters(const char *text, size_t *ret_size)
 {
-	const char *parameters = text_after(text, "{\"continues\":true,\"parameters\":"),
-		   *end = parameters;
+	const char *parameters = text_after(text, "{\"continues\":true,\"parameters\":");
 
 	if (!parameters)
 		return NULL;
-	while (*end >= ' ' && *end <= '~')
-		end++;
+
+	const char *end = parameters + text_plain_length(parameters);
 	if (*end || end == parameters || end[-1] != '}')
 		return NULL;
 	*ret_size = end - 1 - parameters;

@@ -19,7 +19,6 @@ struct attach {
 	struct roster roster;
 	struct births *births;
 	unsigned restarts, rounds;
-	bool is_alone; /* one held thread, which needs no listing */
 
 	/* A round lists the threads, decides, and then opens the queue. */
 	struct task_ids listing, queue;
@@ -46,11 +45,10 @@ struct attach *attach_new(struct target *target, const struct peer *peer, struct
 		.counters = counters,
 		.opening = { .target = target, .peer = *peer, .counters = counters },
 		.account = account,
-		.is_alone = target->held_fd >= 0,
 		.fixed_descriptors = *descriptors,
 	};
 	/* Only here: a sentinel keeps the kernel from refusing a group that is half inherited. */
-	if (attach->is_alone)
+	if (target->held_fd >= 0)
 		attach->opening.sentinel = sentinel;
 	attach->descriptors = descriptors;
 	return attach;
@@ -258,13 +256,15 @@ int attach_step(struct attach *attach, uint64_t *ret_next_ns, struct error *err)
 	uint64_t until_ns = kernel.now_ns() + SLICE_NS, wait_ns = 0;
 	int r;
 
-	if (attach->is_alone) {
+	/* One held thread needs no listing. Opening it takes held_fd, so this happens once. */
+	if (attach->target->held_fd >= 0) {
 		const struct task_id held = { attach->target->pid, attach->target->pid };
 
 		r = charge(attach, 1, err) ?: open_tasks(attach, &held, 1, err);
-		attach->is_alone = !attach->opening.saw_siblings;
-		if (r < 0 || attach->is_alone)
-			return r < 0 ? r : finish(attach, err);
+		if (r < 0)
+			return r;
+		if (!attach->opening.saw_siblings)
+			return finish(attach, err);
 	}
 
 	if (attach->births)

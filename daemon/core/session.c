@@ -212,10 +212,8 @@ static void drain(struct session *s)
 }
 
 /* A pause disables no counter, since others may share it: what it counts meanwhile is dropped. */
-static void take_reading(struct session *s, enum poll_mode mode)
+static void take_reading(struct session *s, enum poll_mode mode, uint64_t now_ns)
 {
-	uint64_t now_ns = mode == POLL_SHARED ? counters_read_ns(s->counters) : kernel.now_ns();
-
 	counters_poll(s->counters, s->paused ? POLL_DISCARD : mode);
 	drain(s);
 	if (!s->paused)
@@ -229,9 +227,12 @@ static void take_reading(struct session *s, enum poll_mode mode)
  */
 static void take_due_reading(struct session *s, uint64_t due_ns)
 {
-	bool is_shared = !s->paused && counters_read_ns(s->counters) >= MAX(due_ns, s->polled_ns);
+	uint64_t read_ns = counters_read_ns(s->counters);
 
-	take_reading(s, is_shared ? POLL_SHARED : POLL_COUNT);
+	if (!s->paused && read_ns >= MAX(due_ns, s->polled_ns))
+		take_reading(s, POLL_SHARED, read_ns);
+	else
+		take_reading(s, POLL_COUNT, kernel.now_ns());
 }
 
 static void cut_interval(struct session *s)
@@ -370,14 +371,14 @@ void session_notice(struct session *s)
 void session_refresh(struct session *s)
 {
 	if (s->state == SESSION_RUNNING)
-		take_reading(s, POLL_FINAL);
+		take_reading(s, POLL_FINAL, kernel.now_ns());
 }
 
 void session_set_paused(struct session *s, bool paused)
 {
 	if (s->state != SESSION_RUNNING || s->paused == paused)
 		return;
-	take_reading(s, POLL_FINAL);
+	take_reading(s, POLL_FINAL, kernel.now_ns());
 	s->paused = paused;
 }
 
@@ -395,7 +396,7 @@ void session_end(struct session *s, enum run_end end)
 	else if (sentinel_check(&s->sentinel, s->target->pid))
 		counters_flag(s->counters, NO_CELL, TALLY_ESCAPED);
 
-	take_reading(s, POLL_FINAL);
+	take_reading(s, POLL_FINAL, kernel.now_ns());
 	if (s->interval_ns > 0) {
 		uint64_t until_ns = MIN(s->polled_ns, s->stop_ns);
 
