@@ -36,7 +36,8 @@ int measure_run(struct measure *measure, const struct launch_spec *command, stru
 /*
  * The same in two steps, so that the client and the daemon work side by side between short runs.
  * The first sets the outcome. The run is appended by the next run, before its command is released,
- * or by measure_settle, which must come before any other use of the connection or the result.
+ * or by measure_settle, which must come before any other command, and any other use of the
+ * connection or the result.
  */
 int measure_run_ahead(struct measure *measure, const struct launch_spec *command,
 		      struct result *result, struct variant *variant, struct error *err);

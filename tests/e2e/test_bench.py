@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import pathlib
 import re
 import shutil
 import signal
@@ -116,6 +117,31 @@ def test_a_daemon_that_goes_away_costs_no_finished_run(ctl, daemon, folder, end,
     assert child.returncode == 2 and (folder / "restored").exists()
     assert ["whole" if run["metrics"]["task-clock"]["status"] == "counted" else "lost"
             for run in runs] == statuses
+
+
+def sleeps_throughout(pid):
+    """Whether a process and all its descendants are asleep."""
+    task = pathlib.Path(f"/proc/{pid}/task/{pid}")
+    try:
+        return (all(map(sleeps_throughout, (task / "children").read_text().split()))
+                and "\nState:\tR" not in (task / "status").read_text())
+    except (FileNotFoundError, ProcessLookupError):
+        return False
+
+
+def test_a_slow_daemon_counts_no_run_into_the_next_prepare(ctl, daemon, folder):
+    """The first run freezes the daemon, and each prepare step notes the daemon's state."""
+    pid = daemon.process.pid
+    freeze = (f"test -e frozen && exit; kill -STOP {pid}; "
+              f"until grep -q '^State:.T' /proc/{pid}/status; do :; done; : >frozen")
+    child = ctl.popen("bench", "-r", "2", "-p", f"cut -d' ' -f3 /proc/{pid}/stat >>log", freeze)
+    try:
+        wait_for((folder / "frozen").exists, "the first run")
+        wait_for(lambda: sleeps_throughout(child.pid), "the client to wait for the daemon")
+    finally:
+        daemon.process.send_signal(signal.SIGCONT)
+    assert child.wait() == 0
+    assert [state == "T" for state in logged(folder)] == [False, False]
 
 
 def test_ctrl_c_in_a_prepare_step_spoils_no_finished_run(ctl, folder):

@@ -68,6 +68,11 @@ int trial_step(struct trial *trial, const struct contender *contender, enum step
 	if (r < 0 || contender->steps[step].n == 0)
 		return r;
 
+	/* Until its totals are here, the last run is still counted, and dies with the daemon. */
+	r = trial_settle(trial, err);
+	if (r < 0)
+		return r;
+
 	r = run_step(trial, &contender->steps[step], trial->shows_steps || step == STEP_CHECK, err);
 	if (r < 0)
 		error_fill_prefix(err, "--%s for \"%.150s\"", step_names[step], contender->name);
