@@ -32,7 +32,7 @@ struct launch_outcome {
 	int status;            /* as a shell gives it: the exit code, 128 + signal, 124, 126, 127 */
 	int exit_code, signal; /* the one that does not apply is -1 */
 	bool timed_out;
-	bool maxrss_is_bound; /* it is the spawner's, which the command did not clearly pass */
+	bool maxrss_is_bound; /* it is the spawner's, which the command did not pass */
 	uint64_t wall_ns;     /* from just before its exec until it was reaped */
 	struct rusage usage;  /* from then on, with the descendants that were waited for */
 };

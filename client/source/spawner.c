@@ -16,8 +16,6 @@
 #include "common/base/error.h"
 #include "common/base/unix.h"
 
-#define EXEC_KIB 256 /* the most that the child maps between its getrusage and its exec */
-
 struct spawner {
 	int socket;
 	sigset_t mask;
@@ -250,6 +248,19 @@ static void deduct(struct rusage *usage, const struct rusage *before)
 	usage->ru_majflt -= before->ru_majflt;
 }
 
+/*
+ * At its exec the child took over the peak of the address space that it shared with us. Its own
+ * earlier reading will not do: the kernel adds up resident pages in batches for each CPU, so the
+ * figure can jump in between. Our peak never falls, so by now it is at least what the child took.
+ */
+static bool could_be_our_peak(const struct rusage *usage)
+{
+	struct rusage ours;
+
+	getrusage(RUSAGE_SELF, &ours);
+	return usage->ru_maxrss <= ours.ru_maxrss;
+}
+
 static void supervise(struct job *job)
 {
 	struct spawn_report *report = &job->report;
@@ -274,7 +285,7 @@ static void supervise(struct job *job)
 	uint64_t now_ns = clock_monotonic_ns();
 	report->wall_ns = now_ns - (job->started_ns ?: now_ns);
 	deduct(&report->usage, &job->before);
-	report->maxrss_is_bound = report->usage.ru_maxrss <= job->before.ru_maxrss + EXEC_KIB;
+	report->maxrss_is_bound = could_be_our_peak(&report->usage);
 }
 
 static bool serve_one(const struct spawner *spawner)

@@ -132,9 +132,15 @@ def test_maxrss_is_each_runs_own(ctl, sanitized):
 
 
 def test_maxrss_of_a_tiny_command_is_called_a_bound(ctl):
-    tiny, large = (first_run(ctl.json("run", *command))["metrics"]["maxrss"]
-                   for command in (["true"], ["touchmb", 64]))
-    assert "upper bound" in tiny["reason"] and "reason" not in large
+    # `true` is about as large as the spawner. That holds the environment twice, and `true` once.
+    ballast = {f"BALLAST{i}": "x" * 100_000 for i in range(10)}
+
+    def reason(*command):
+        return first_run(ctl.json("run", *command, env=ballast))["metrics"]["maxrss"].get("reason")
+
+    # The kernel's count of the spawner's pages differs each time.
+    assert all("upper bound" in reason("--no-save", "true") for _ in range(50))
+    assert reason("touchmb", 64) is None
 
 
 def test_repeats_report_their_mean(ctl):
