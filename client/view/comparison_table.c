@@ -44,7 +44,7 @@ static void print_metrics(struct sheet *sheet, const struct changes *changes)
 	if (unknown.n > 0)
 		sheet_note(sheet, STYLE_DIM, "%s: no numbers on either side", names);
 	FOREACH(change, changes->items, changes->n) {
-		const char *remark = change->problem ?: change->new.reason ?: change->base.reason;
+		const char *remark = change_remark(change);
 		bool is_one_sided = change->base.present != change->new.present;
 
 		if (remark && has_numbers(change) && !is_one_sided)

@@ -84,7 +84,7 @@ static struct tally add_up(const struct shares *all, const struct share *first, 
 
 		const struct value *value = metrics_find(&share->part->metrics, metric);
 		seen = true;
-		if (value && value->status > series.worst->status)
+		if (value && value_is_worse(value, series.worst))
 			series.worst = value;
 		sums[share->run] += value_is_known(value) ? value->number : NAN;
 	}

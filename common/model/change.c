@@ -40,16 +40,18 @@ struct tally tally_of_series(struct series *series)
 	return tally;
 }
 
-static bool has_only_bounds(const struct variant *variant, const char *metric)
+static double sum_of_bounds(const struct variant *variant, const char *metric)
 {
+	double sum = 0;
+
 	FOREACH(run, variant->runs, variant->n_runs) {
 		const struct value *value = metrics_find(&run->metrics, metric);
 
-		if (variant_run_succeeded(variant, run) &&
-		    !(value && value->reason && text_after(value->reason, "an upper bound")))
-			return false;
+		if (variant_run_succeeded(variant, run) && value_is_known(value) && value->reason &&
+		    text_after(value->reason, "an upper bound"))
+			sum += fmax(value->number, 0);
 	}
-	return true;
+	return sum;
 }
 
 struct tally tally_of(const struct variant *variant, const char *metric)
@@ -57,7 +59,8 @@ struct tally tally_of(const struct variant *variant, const char *metric)
 	struct series series = series_collect(variant, metric);
 	struct tally tally = tally_of_series(&series);
 
-	tally.is_bound = tally.summary.n > 0 && has_only_bounds(variant, metric);
+	if (tally.summary.n > 0)
+		tally.slack = sum_of_bounds(variant, metric) / (double)tally.summary.n;
 	return tally;
 }
 
@@ -110,19 +113,27 @@ static void judge(struct change *change)
 {
 	const struct summary *base = &change->base.summary, *new = &change->new.summary;
 	struct estimate *estimate = &change->estimate;
+	double difference = new->mean - base->mean;
+	bool has_spread = base->n > 1 && new->n > 1;
+	/* Upper bounds alone could account for it, and more runs would not tell. */
+	bool within_slack = change->base.slack + change->new.slack > 0 &&
+			    difference <= change->new.slack && -difference <= change->base.slack;
 
-	if (change->base.is_bound && change->new.is_bound) {
-		/* Either side may be anywhere between 0 and its bound. */
-		*estimate = (struct estimate){ .low = -base->mean, .high = new->mean };
-		change->verdict = VERDICT_NO_DIFFERENCE;
-	} else if (base->n == 1 || new->n == 1) {
-		estimate->difference = estimate->low = estimate->high = new->mean - base->mean;
-		change->verdict = VERDICT_UNTESTED;
-	} else {
+	if (has_spread)
 		*estimate = welch_estimate(base, new);
+	else
+		*estimate = (struct estimate){ difference, difference, difference };
+	if (within_slack)
+		estimate->difference = 0;
+
+	if (has_spread || within_slack) {
+		estimate->low -= change->new.slack;
+		estimate->high += change->base.slack;
 		change->verdict = estimate->low > 0    ? VERDICT_HIGHER
 				  : estimate->high < 0 ? VERDICT_LOWER
 						       : VERDICT_NO_DIFFERENCE;
+	} else {
+		change->verdict = VERDICT_UNTESTED;
 	}
 	if (!isfinite(estimate->low) || !isfinite(estimate->high))
 		change_refuse(change, "the numbers are too large to compare");

@@ -12,7 +12,8 @@ struct tally {
 	enum status status; /* the worst; partial if only some runs have a number */
 	char *reason;       /* for that status; may be NULL */
 	char unit[16];
-	bool is_bound; /* every number is only an upper bound, as a tiny command's maxrss is */
+	/* How far below the mean the true one may be, since some numbers are upper bounds. */
+	double slack;
 };
 
 struct tally tally_of(const struct variant *variant, const char *metric);
@@ -55,6 +56,12 @@ void change_refuse(struct change *change, const char *format, ...) PRINTF_LIKE(2
 static inline bool change_has_interval(const struct change *change)
 {
 	return change->verdict >= VERDICT_NO_DIFFERENCE;
+}
+
+/* What a reader should know beside the verdict, or NULL. */
+static inline const char *change_remark(const struct change *change)
+{
+	return change->problem ?: change->new.reason ?: change->base.reason;
 }
 
 /* The unit of whichever side has the metric. */

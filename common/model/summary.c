@@ -14,7 +14,7 @@ struct series series_collect(const struct variant *variant, const char *metric)
 			continue;
 
 		const struct value *value = metrics_find(&run->metrics, metric);
-		if (value && (!series.worst || value->status > series.worst->status))
+		if (value && (!series.worst || value_is_worse(value, series.worst)))
 			series.worst = value;
 		if (value_is_known(value))
 			*PUSH(series.numbers, series.n) = value->number;

@@ -14,7 +14,7 @@ struct series {
 	double *numbers;
 	size_t n;
 	size_t n_unknown;          /* successful runs that lack the metric, or its number */
-	const struct value *worst; /* the value with the worst status; NULL if no run has one */
+	const struct value *worst; /* by value_is_worse; NULL if no run has one */
 };
 
 /* The series points into the variant. */

@@ -12,6 +12,13 @@ const char *const status_names[] = {
 	[STATUS_UNSUPPORTED] = "unsupported",
 };
 
+bool value_is_worse(const struct value *value, const struct value *other)
+{
+	if (value->status != other->status)
+		return value->status > other->status;
+	return value->reason && !other->reason;
+}
+
 void value_degrade(struct value *value, enum status status, const char *reason)
 {
 	if (status <= value->status)
@@ -81,7 +88,10 @@ void value_accumulate(struct value *sum, const struct value *more)
 	add_evidence(sum, more);
 	if (had == gets) {
 		sum->number += gets ? more->number : 0;
-		value_degrade(sum, more->status, more->reason);
+		if (value_is_worse(more, sum)) {
+			sum->status = more->status;
+			string_set(&sum->reason, more->reason ?: sum->reason);
+		}
 		return;
 	}
 	if (gets)

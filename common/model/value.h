@@ -50,6 +50,8 @@ static inline bool value_is_known(const struct value *value)
 	return value && value->status <= STATUS_PARTIAL;
 }
 
+/* Whether `value` has a worse status, or the same and a remark that `other` lacks. */
+bool value_is_worse(const struct value *value, const struct value *other);
 /* Lower the status to `status`, with its reason. A value that is already as bad stays as it is. */
 void value_degrade(struct value *value, enum status status, const char *reason);
 /* Add to the reading of this PMU, or keep a first one. The number does not change. */

@@ -92,16 +92,41 @@ def test_a_missing_metric_never_passes(offline, folder):
     assert "missing" in offline("compare", *files, "-m", "cycles", status=2).stderr
 
 
-def test_two_upper_bounds_do_not_differ(offline, folder):
-    def bound(size):
-        bounded = variant("v", {"maxrss": [size] * 2})
-        for run in bounded["runs"]:
-            run["metrics"]["maxrss"]["reason"] = "an upper bound; for the test"
-        return write(folder, bounded)
+@pytest.mark.parametrize("base, new, verdict, difference, status", [
+    ("<100 <100", "<110 <110", "noDifference", (0, -100, 110), 0),
+    ("<100", "<110", "noDifference", (0, -100, 110), 0),
+    ("100 100", "<110 <110", "noDifference", (0, -100, 10), 0),
+    ("100", "<110", "noDifference", (0, -100, 10), 0),
+    ("<100 100", "<110 110", "noDifference", (0, -45, 60), 0),
+    ("<110 <110", "100 100", "noDifference", (0, -10, 100), 0),
+    ("<100 <100", "110 110", "higher", (10, 10, 110), 1),
+    ("<100 100", "<300 300", "higher", (200, 50, 250), 1),
+    ("110 110", "<100 <100", "lower", (-10, -110, -10), 0),
+    ("<100", "110", "untested", (10, None, None), 1),
+])
+def test_an_upper_bound_may_be_anything_below_it(offline, folder, base, new, verdict, difference,
+                                                 status):
+    def side(text):
+        sizes = variant("v", {"maxrss": [int(word.lstrip("<")) for word in text.split()]})
+        for run, word in zip(sizes["runs"], text.split()):
+            if word.startswith("<"):
+                run["metrics"]["maxrss"]["reason"] = "an upper bound; for the test"
+        return write(folder, sizes)
 
-    gate = "--fail-above", "maxrss=1%"
-    assert "no difference" in offline("compare", bound(100), bound(110), *gate).stdout
-    offline("compare", bound(100), single(folder, [110] * 2, "maxrss"), *gate, status=1)
+    change = only_change(offline.json("compare", side(base), side(new), "--strict", "--fail-above",
+                                      "maxrss=1%", status=status), "maxrss")
+    assert change["verdict"] == verdict
+    assert tuple(map(change["difference"].get, ("value", "low", "high"))) == difference
+
+
+@pytest.mark.parametrize("remarked", [0, 1, 2])
+def test_a_remark_on_any_run_is_shown_with_the_mean(offline, folder, remarked):
+    sizes = variant("v", {"maxrss": [100, 110, 120]})
+    sizes["runs"][remarked]["metrics"]["maxrss"]["reason"] = "an upper bound; for the test"
+    one, two = write(folder, sizes), write(folder, sizes, variant("w", {"maxrss": [100, 110]}))
+    for arguments in ("show", one), ("show", two), ("compare", one, one):
+        for form in "table", "markdown", "html":
+            assert "an upper bound; for the test" in offline(*arguments, "-f", form).stdout
 
 
 def test_lost_runs_never_pass(offline, folder):

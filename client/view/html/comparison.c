@@ -47,7 +47,7 @@ static void print_table(FILE *out, const struct changes *changes)
 		grid_add(&grid, html_tally_style(&change->base), "%s", base);
 		grid_add(&grid, html_tally_style(&change->new), "%s", new);
 		grid_add_change(&grid, change, NULL);
-		grid_add(&grid, STYLE_DIM, "%s", change->problem ?: "");
+		grid_add(&grid, STYLE_DIM, "%s", change_remark(change) ?: "");
 	}
 	page_table(out, &grid);
 }
