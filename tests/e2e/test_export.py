@@ -214,6 +214,11 @@ def start_prometheus(ctl, target):
     return query
 
 
+def stolen_seconds():
+    """What the host has taken from this machine. The counters' clocks run on meanwhile."""
+    return int(pathlib.Path("/proc/stat").read_text().split()[8]) / os.sysconf("SC_CLK_TCK")
+
+
 def test_prometheus_returns_the_cpu_use_of_a_known_load(ctl, cgroups):
     # Half a second of CPU time, however long a busy machine takes to give it.
     load = ("import time\nprint(flush=True)\ninput()\nend = time.process_time() + 0.5\n"
@@ -226,12 +231,15 @@ def test_prometheus_returns_the_cpu_use_of_a_known_load(ctl, cgroups):
     with Exporter(ctl, "-G", path) as exporter:
         query = start_prometheus(ctl, exporter.address)
         wait_for(lambda: query("up == 1"), "a scrape")
+        before = stolen_seconds()
         worker.stdin.write("\n")
         worker.stdin.flush()
         worker.stdout.readline()
+        stolen = stolen_seconds() - before
         used = f'perfmon_cgroup_clock_seconds_total{{cgroup="{path}"}}'
-        growth = f"{used} - min_over_time({used}[10m])"
-        wait_for(lambda: query(growth) == [pytest.approx(0.5, rel=0.1)], "the half second")
+        [growth] = wait_for(lambda: query(f"{used} - min_over_time({used}[10m]) > 0.45"),
+                            "the half second")
+        assert growth < 0.55 + stolen
         assert query(f"rate({used}[10m])")[0] > 0
 
         guide = (SOURCE / "docs" / "fleet.md").read_text()

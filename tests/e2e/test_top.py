@@ -1,9 +1,11 @@
 """top, driven in tmux."""
 
+import contextlib
 import os
 import pathlib
 import re
 import signal
+import socket
 
 import pytest
 
@@ -22,7 +24,13 @@ def user():
             taken.add(path.stat().st_uid)
         except FileNotFoundError:
             pass
-    return User(next(uid for uid in range(62000 + os.getpid() % 2000, 65000) if uid not in taken))
+    # Another run of the tests may be choosing too. An abstract socket's name is the lock.
+    with socket.socket(socket.AF_UNIX) as lock:
+        for uid in sorted(set(range(62000 + os.getpid() % 2000, 65000)) - taken):
+            with contextlib.suppress(OSError):
+                lock.bind(f"\0perfmon-test-uid-{uid}")
+                break
+        yield User(uid)
 
 
 def top(ctl, user, *arguments, **options):
