@@ -81,8 +81,9 @@ static void add_clients(struct metrics *metrics, const char *name, const struct 
 		value_degrade(value, STATUS_NOT_COUNTED, "its pass under Valgrind was not made");
 
 	if (outcome->maxrss_is_bound && streq(metric->name, "maxrss"))
-		value->reason = xstrdup(
-			"an upper bound; the kernel includes the process that starts the command");
+		value->reason =
+			xstrdup(REASON_UPPER_BOUND
+				"; the kernel includes the process that starts the command");
 	if (!plan->counts_whole_command && !value->reason)
 		value->reason = xstrdup(plan->has_target ? "of the command, not of the target"
 							 : "of the whole command, pauses included");

@@ -48,7 +48,7 @@ static double sum_of_bounds(const struct variant *variant, const char *metric)
 		const struct value *value = metrics_find(&run->metrics, metric);
 
 		if (variant_run_succeeded(variant, run) && value_is_known(value) && value->reason &&
-		    text_after(value->reason, "an upper bound"))
+		    text_after(value->reason, REASON_UPPER_BOUND))
 			sum += fmax(value->number, 0);
 	}
 	return sum;

@@ -26,6 +26,9 @@ struct sampling {
 	bool throttled;
 };
 
+/* A reason that starts so marks the number as a limit. Stored results hold these words. */
+#define REASON_UPPER_BOUND "an upper bound"
+
 struct value {
 	char *name;
 	double number; /* meaningless unless value_is_known */
