@@ -1,4 +1,4 @@
-#include "client/verb/dispatch.h"
+#include "client/cli/dispatch.h"
 
 int main(int argc, char **argv)
 {

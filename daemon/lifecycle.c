@@ -17,13 +17,13 @@
 #include "daemon/api/hosted.h"
 #include "daemon/api/server.h"
 #include "daemon/api/service.h"
-#include "daemon/config.h"
-#include "daemon/core/machine.h"
 #include "daemon/pmu/catalog.h"
 #include "daemon/pmu/kernel.h"
 #include "daemon/pmu/linux.h"
 #include "daemon/pmu/native.h"
 #include "daemon/pmu/probe.h"
+#include "daemon/policy/config.h"
+#include "daemon/policy/machine.h"
 
 #define PREPARED_DESCRIPTORS 32767
 #define EXPIRY_AT_LEAST_EVERY_NS (3600 * NS_PER_S)

@@ -5,8 +5,8 @@
 #include "common/base/cleanup.h"
 #include "common/base/log.h"
 #include "common/base/unix.h"
-#include "daemon/config.h"
 #include "daemon/lifecycle.h"
+#include "daemon/policy/config.h"
 
 #define DEFAULT_CONFIG SYSCONFDIR "/perfmond.conf"
 #define DEFAULT_STATE_DIRECTORY LOCALSTATEDIR "/lib/perfmond"

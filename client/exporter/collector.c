@@ -1,6 +1,6 @@
 #include "client/exporter/collector.h"
 
-#include "client/source/unit.h"
+#include "client/source/daemon/unit.h"
 #include "common/base/alloc.h"
 #include "common/base/log.h"
 #include "common/base/text.h"

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "client/exporter/odometer.h"
-#include "client/source/address.h"
-#include "client/source/describe.h"
-#include "client/source/gauge.h"
+#include "client/source/daemon/address.h"
+#include "client/source/daemon/describe.h"
+#include "client/source/daemon/meter.h"
 
 enum subject_kind {
 	SUBJECT_CPUS,

@@ -1,9 +1,9 @@
 #include "client/exporter/odometer.h"
 
+#include "client/analysis/growth.h"
 #include "common/base/alloc.h"
 #include "common/base/clock.h"
 #include "common/base/text.h"
-#include "common/model/growth.h"
 #include "common/model/metric.h"
 
 static struct cpu_odometer *find_cpu(struct odometer *odometer, int number, size_t hint)

@@ -2,12 +2,12 @@
 #include <signal.h>
 #include <sys/stat.h>
 
+#include "client/cli/companion.h"
+#include "client/cli/request.h"
 #include "client/exporter/exposition.h"
 #include "client/exporter/http.h"
-#include "client/verb/companion.h"
 #include "client/verb/export.h"
-#include "client/verb/request.h"
-#include "client/view/output.h"
+#include "client/view/layout/output.h"
 #include "common/base/alloc.h"
 #include "common/base/clock.h"
 #include "common/base/log.h"

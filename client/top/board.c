@@ -2,9 +2,9 @@
 
 #include <math.h>
 
+#include "client/analysis/growth.h"
 #include "common/base/alloc.h"
 #include "common/base/text.h"
-#include "common/model/growth.h"
 
 const char *const column_names[] = {
 	[COLUMN_ID] = "id",   [COLUMN_NAME] = "name",     [COLUMN_CPU] = "cpu",

@@ -8,8 +8,8 @@
  */
 #pragma once
 
-#include "client/source/describe.h"
-#include "client/source/gauge.h"
+#include "client/source/daemon/describe.h"
+#include "client/source/daemon/meter.h"
 #include "client/top/board.h"
 
 struct processes;

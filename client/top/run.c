@@ -3,12 +3,12 @@
 #include <signal.h>
 #include <sys/socket.h>
 
+#include "client/cli/companion.h"
+#include "client/cli/request.h"
 #include "client/top/proc.h"
 #include "client/top/processes.h"
 #include "client/top/screen.h"
 #include "client/top/target.h"
-#include "client/verb/companion.h"
-#include "client/verb/request.h"
 #include "client/verb/top.h"
 #include "common/base/alloc.h"
 #include "common/base/clock.h"

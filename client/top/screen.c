@@ -5,8 +5,8 @@
 #include <locale.h>
 #include <math.h>
 
-#include "client/view/escape.h"
-#include "client/view/units.h"
+#include "client/view/layout/escape.h"
+#include "client/view/layout/units.h"
 #include "common/base/alloc.h"
 #include "common/base/text.h"
 

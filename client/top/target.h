@@ -1,7 +1,7 @@
 /* The source of top's lines for one target: its threads, or its CPUs. */
 #pragma once
 
-#include "client/source/gauge.h"
+#include "client/source/daemon/meter.h"
 #include "client/top/board.h"
 
 /* Set the first group of members, which are borrowed; the rest starts as zero. */

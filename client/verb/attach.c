@@ -1,6 +1,6 @@
-#include "client/source/watch.h"
-#include "client/verb/deliver.h"
-#include "client/verb/request.h"
+#include "client/cli/finish.h"
+#include "client/cli/request.h"
+#include "client/source/daemon/watch.h"
 #include "common/base/clock.h"
 
 static int attach_run(struct invocation *call, struct error *err)

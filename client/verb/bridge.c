@@ -1,7 +1,7 @@
-#include "client/source/pump.h"
-#include "client/source/remote.h"
-#include "client/verb/dispatch.h"
-#include "client/verb/verb.h"
+#include "client/cli/dispatch.h"
+#include "client/cli/verb.h"
+#include "client/source/remote/pump.h"
+#include "client/source/remote/remote.h"
 
 struct options {
 	bool no_private, exec;

@@ -1,12 +1,12 @@
 #include <sys/stat.h>
 
+#include "client/cli/verb.h"
 #include "client/source/callstats/callstats.h"
 #include "client/source/callstats/runner.h"
 #include "client/source/callstats/telemetry.h"
-#include "client/source/stored.h"
-#include "client/verb/verb.h"
-#include "client/view/output.h"
-#include "client/view/rows.h"
+#include "client/source/daemon/stored.h"
+#include "client/view/layout/output.h"
+#include "client/view/text/rows.h"
 #include "common/base/alloc.h"
 #include "common/base/log.h"
 #include "common/base/text.h"

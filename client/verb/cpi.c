@@ -1,7 +1,7 @@
-#include "client/source/watch.h"
-#include "client/verb/deliver.h"
-#include "client/verb/replay.h"
-#include "client/verb/request.h"
+#include "client/cli/finish.h"
+#include "client/cli/replay.h"
+#include "client/cli/request.h"
+#include "client/source/daemon/watch.h"
 #include "common/base/clock.h"
 
 struct cpi_flags {

@@ -1,7 +1,7 @@
 #include "client/source/doctor/doctor.h"
-#include "client/verb/verb.h"
-#include "client/view/findings.h"
-#include "client/view/output.h"
+#include "client/cli/verb.h"
+#include "client/view/layout/output.h"
+#include "client/view/text/findings.h"
 #include "common/base/text.h"
 
 static int doctor_run(struct invocation *call, struct error *err)

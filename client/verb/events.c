@@ -1,6 +1,6 @@
-#include "client/source/catalogue.h"
-#include "client/verb/verb.h"
-#include "client/view/listing.h"
+#include "client/cli/verb.h"
+#include "client/source/daemon/catalogue.h"
+#include "client/view/text/listing.h"
 
 struct events_options {
 	bool all;

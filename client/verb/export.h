@@ -1,7 +1,7 @@
 /* The options of export, which client/exporter/ carries out. See companion.h. */
 #pragma once
 
-#include "client/verb/verb.h"
+#include "client/cli/verb.h"
 
 #define EXPORT_DEFAULT_LISTEN "127.0.0.1:10464"
 

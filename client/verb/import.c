@@ -1,4 +1,4 @@
-#include "client/verb/replay.h"
+#include "client/cli/replay.h"
 
 struct import_flags {
 	bool save, no_intervals;

@@ -1,7 +1,7 @@
 /* Stored results: list, show and delete. */
-#include "client/source/stored.h"
-#include "client/verb/verb.h"
-#include "client/view/listing.h"
+#include "client/cli/verb.h"
+#include "client/source/daemon/stored.h"
+#include "client/view/text/listing.h"
 #include "common/base/log.h"
 
 #define SCREENFUL 20

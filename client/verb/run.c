@@ -1,6 +1,6 @@
-#include "client/source/repeat.h"
-#include "client/verb/deliver.h"
-#include "client/verb/request.h"
+#include "client/cli/finish.h"
+#include "client/cli/request.h"
+#include "client/source/command/repeat.h"
 #include "common/base/log.h"
 #include "common/base/text.h"
 

@@ -1,9 +1,9 @@
 /* Sessions that outlive their client: start, watch, pause, resume, stop and sessions. */
-#include "client/source/watch.h"
-#include "client/verb/deliver.h"
-#include "client/verb/request.h"
-#include "client/view/escape.h"
-#include "client/view/listing.h"
+#include "client/cli/finish.h"
+#include "client/cli/request.h"
+#include "client/source/daemon/watch.h"
+#include "client/view/layout/escape.h"
+#include "client/view/text/listing.h"
 #include "common/base/clock.h"
 #include "common/base/log.h"
 

@@ -1,7 +1,7 @@
 /* The options of top, which client/top/ carries out. See companion.h. */
 #pragma once
 
-#include "client/verb/verb.h"
+#include "client/cli/verb.h"
 
 struct top_options {
 	const char *sort;

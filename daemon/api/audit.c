@@ -10,9 +10,9 @@
 #include "common/base/log.h"
 #include "common/base/text.h"
 #include "daemon/api/service.h"
-#include "daemon/core/machine.h"
-#include "daemon/core/quota.h"
 #include "daemon/pmu/kernel.h"
+#include "daemon/policy/machine.h"
+#include "daemon/policy/quota.h"
 
 /* perfmond(8) lists these. */
 #define MESSAGE_STARTED "MESSAGE_ID=5f0c1e9a7b3d4c26a8e41d70b69f3c52"

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "common/base/error.h"
-#include "daemon/core/policy.h"
+#include "daemon/policy/policy.h"
 
 /* Find out whether stderr is the journal, and if so send all logging there with its priority. */
 void audit_setup(void);

@@ -10,8 +10,8 @@
 #include "daemon/api/disposal.h"
 #include "daemon/api/inbox.h"
 #include "daemon/api/service.h"
-#include "daemon/core/machine.h"
-#include "daemon/core/quota.h"
+#include "daemon/policy/machine.h"
+#include "daemon/policy/quota.h"
 
 /* json-c parses this much in well under a millisecond. More goes to another thread. */
 #define LARGEST_INLINE_MESSAGE 8192

@@ -11,7 +11,7 @@
 
 #include "common/wire/varlink.h"
 #include "daemon/api/request.h"
-#include "daemon/core/policy.h"
+#include "daemon/policy/policy.h"
 
 /* Takes over the socket. Returns NULL if the peer is turned away. */
 struct connection *connection_open(int fd);

@@ -1,7 +1,7 @@
 /* Who is at the other end of a socket, as of its connect(). */
 #pragma once
 
-#include "daemon/core/policy.h"
+#include "daemon/policy/policy.h"
 
 /* Fills all but in_system_wide_group. */
 int credentials_read(int fd, struct peer *ret_peer);

@@ -7,10 +7,10 @@
 #include "common/wire/encode.h"
 #include "daemon/api/hosted.h"
 #include "daemon/api/service.h"
-#include "daemon/core/machine.h"
 #include "daemon/pmu/catalog.h"
 #include "daemon/pmu/kernel.h"
 #include "daemon/pmu/probe.h"
+#include "daemon/policy/machine.h"
 
 #define LONGEST_PATTERN 200
 

@@ -5,9 +5,9 @@
 #include "common/base/text.h"
 #include "daemon/api/audit.h"
 #include "daemon/api/service.h"
-#include "daemon/core/machine.h"
-#include "daemon/core/snapshot.h"
+#include "daemon/api/snapshot.h"
 #include "daemon/pmu/kernel.h"
+#include "daemon/policy/machine.h"
 
 /* Stop may be repeated. For that, ended sessions stay: this many for each connection... */
 #define KEPT_PER_CONNECTION 16

@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "daemon/api/audience.h"
-#include "daemon/core/session.h"
+#include "daemon/api/watchers.h"
+#include "daemon/session/session.h"
 
 struct hosted;
 

@@ -8,7 +8,7 @@
 #include "common/wire/encode.h"
 #include "daemon/api/service.h"
 #include "daemon/api/upload.h"
-#include "daemon/core/settings.h"
+#include "daemon/policy/settings.h"
 
 #define USUAL_PAGE 100
 #define LARGEST_PAGE 1000

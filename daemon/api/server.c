@@ -10,7 +10,7 @@
 #include "common/base/unix.h"
 #include "daemon/api/connection.h"
 #include "daemon/api/service.h"
-#include "daemon/core/machine.h"
+#include "daemon/policy/machine.h"
 
 #define MAX_DOORS 8
 #define ACCEPT_PAUSE_NS (100 * NS_PER_MS)

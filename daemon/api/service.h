@@ -5,7 +5,7 @@
 #include <event2/event.h>
 
 #include "common/base/worker.h"
-#include "daemon/core/store.h"
+#include "daemon/store/store.h"
 
 enum priority {
 	PRIORITY_TICK, /* goes before everything that clients can cause */

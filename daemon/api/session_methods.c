@@ -2,7 +2,7 @@
 #include "common/wire/encode.h"
 #include "daemon/api/hosted.h"
 #include "daemon/api/result_methods.h"
-#include "daemon/core/store.h"
+#include "daemon/store/store.h"
 
 static void decode_start(struct json_reader *r, struct json_object *parameters,
 			 struct request *into)

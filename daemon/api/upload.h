@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/api/connection.h"
-#include "daemon/core/store.h"
+#include "daemon/store/store.h"
 
 /* An earlier upload of the connection is discarded. */
 void upload_begin(struct connection *connection, struct id id, const struct result *head);

@@ -2,10 +2,10 @@
 #include <stdint.h>
 #include <string.h>
 
-#include "client/source/bench/parameter.h"
-#include "client/source/bench/words.h"
+#include "client/analysis/gate.h"
+#include "client/source/command/bench/parameter.h"
+#include "client/source/command/bench/words.h"
 #include "common/base/alloc.h"
-#include "common/model/gate.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

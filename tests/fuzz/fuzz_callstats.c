@@ -3,7 +3,7 @@
 
 #include "client/source/callstats/callstats.h"
 #include "client/view/html/html.h"
-#include "client/view/rows.h"
+#include "client/view/text/rows.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -1,7 +1,7 @@
 /* perfmond.conf. */
 #include <stdlib.h>
 
-#include "daemon/config.h"
+#include "daemon/policy/config.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -2,7 +2,7 @@
 #include <assert.h>
 
 #include "client/exporter/exposition.h"
-#include "client/source/stored.h"
+#include "client/source/daemon/stored.h"
 #include "client/top/proc.h"
 #include "common/base/alloc.h"
 

@@ -9,11 +9,11 @@
 #include "common/base/alloc.h"
 #include "common/base/file.h"
 #include "common/base/text.h"
-#include "daemon/core/render.h"
 #include "daemon/pmu/catalog.h"
 #include "daemon/pmu/native.h"
 #include "daemon/pmu/probe.h"
 #include "daemon/pmu/ring.h"
+#include "daemon/session/render.h"
 
 #define FIRST_FD 100000
 #define PIDFD (FIRST_FD - 1)

@@ -5,8 +5,8 @@
 #pragma once
 
 #include "common/base/clock.h"
-#include "daemon/core/session.h"
 #include "daemon/pmu/kernel.h"
+#include "daemon/session/session.h"
 #include "tests/unit/test.h"
 
 #define PID 100  /* a process that every test starts with */

@@ -1,6 +1,6 @@
 #include "tests/unit/test.h"
 
-#include "client/verb/invocation.h"
+#include "client/cli/invocation.h"
 #include "common/base/cleanup.h"
 #include "common/base/clock.h"
 

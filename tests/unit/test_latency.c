@@ -1,9 +1,9 @@
 /* Statistics of histograms, and the detection of CPUs that report retirement latency. */
 #include <stdlib.h>
 
-#include "client/source/retlat.h"
+#include "client/analysis/distribution.h"
+#include "client/source/retlat/retlat.h"
 #include "common/base/cleanup.h"
-#include "common/model/distribution.h"
 #include "tests/unit/test.h"
 
 #define MOST_SAMPLES 200

@@ -1,7 +1,7 @@
 #include "tests/unit/test.h"
 
-#include "client/source/ssh.h"
-#include "client/source/stored.h"
+#include "client/source/daemon/stored.h"
+#include "client/source/remote/ssh.h"
 #include "common/base/file.h"
 
 static void test_hosts_in_names(void **state)

@@ -1,4 +1,4 @@
-#include "common/model/statistics.h"
+#include "client/analysis/statistics.h"
 #include "tests/unit/test.h"
 
 #define SUMMARY(...)                                                                               \

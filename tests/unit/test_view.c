@@ -1,9 +1,9 @@
 #include "tests/unit/test.h"
 
-#include "client/view/escape.h"
-#include "client/view/grid.h"
-#include "client/view/units.h"
-#include "client/view/variants.h"
+#include "client/view/layout/escape.h"
+#include "client/view/layout/grid.h"
+#include "client/view/layout/units.h"
+#include "client/view/text/variants.h"
 
 /* Collects what is printed to view.out. */
 struct capture {

@@ -2,12 +2,12 @@
 
 #include <math.h>
 
+#include "client/analysis/rows.h"
 #include "client/source/callstats/table.h"
 #include "client/source/callstats/trace.h"
 #include "common/base/alloc.h"
 #include "common/base/clock.h"
 #include "common/base/text.h"
-#include "common/model/rows.h"
 
 #define HEAD_SIZE 65536
 

@@ -2,10 +2,10 @@
 
 #include <strings.h>
 
+#include "client/analysis/rows.h"
 #include "common/base/alloc.h"
 #include "common/base/parse.h"
 #include "common/base/text.h"
-#include "common/model/rows.h"
 
 #define LONGEST_LINE 16384
 #define MAX_RULES 4096

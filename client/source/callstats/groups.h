@@ -1,7 +1,7 @@
 /* Which group a counter belongs to: an ordered list of patterns, of which the first match wins. */
 #pragma once
 
-#include "client/source/input.h"
+#include "client/source/import/input.h"
 
 struct group_rule {
 	size_t group; /* an index into the names */

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "client/source/input.h"
+#include "client/source/import/input.h"
 
 #define SCAN_END (-1)
 #define SCAN_LONGEST_TEXT 1024

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "client/source/callstats/ledger.h"
-#include "client/source/input.h"
+#include "client/source/import/input.h"
 
 #define STATS_TABLE_TITLE "Runtime Function/C++ Builtin"
 

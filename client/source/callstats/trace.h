@@ -2,7 +2,7 @@
 #pragma once
 
 #include "client/source/callstats/ledger.h"
-#include "client/source/input.h"
+#include "client/source/import/input.h"
 
 #define TRACE_CATEGORY "disabled-by-default-v8.runtime_stats"
 #define TRACE_HOW_TO_RECORD                                                                        \

@@ -2,8 +2,8 @@
 
 #include <sys/syscall.h>
 
-#include "client/source/describe.h"
-#include "client/source/gauge.h"
+#include "client/source/daemon/describe.h"
+#include "client/source/daemon/meter.h"
 #include "common/base/unix.h"
 
 #define PATIENCE_SECONDS 20

@@ -1,8 +1,8 @@
 /* The checks of doctor. Each adds its findings, and none can fail. */
 #pragma once
 
-#include "client/source/address.h"
-#include "common/model/finding.h"
+#include "client/analysis/finding.h"
+#include "client/source/daemon/address.h"
 
 /* Whether the daemon answers, what it lets this user count, and whether the PMU is right. */
 void doctor_check_daemon(const struct address *address, struct findings *findings);

@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-#include "client/source/decompress.h"
+#include "client/source/import/decompress.h"
 #include "common/base/alloc.h"
 #include "common/base/text.h"
 

@@ -3,7 +3,7 @@
 #include <linux/perf_event.h>
 
 #include "client/source/import/perf_data.h"
-#include "client/source/retlat.h"
+#include "client/source/retlat/retlat.h"
 #include "common/base/text.h"
 
 #define PMU_TYPE_SHIFT 32 /* where a generic event on a hybrid CPU says whose it is */

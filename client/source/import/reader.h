@@ -1,7 +1,7 @@
 /* What the readers of the kinds of file have in common. */
 #pragma once
 
-#include "client/source/import.h"
+#include "client/source/import/import.h"
 #include "common/wire/json_reader.h"
 
 #define IMPORT_MAX_LINE ((size_t)64 * 1024)

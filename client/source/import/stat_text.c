@@ -1,7 +1,7 @@
 /* The output of perf stat -x and -j: lines into rounds, and rounds into runs. */
+#include "client/source/import/accumulator.h"
 #include "client/source/import/index.h"
 #include "client/source/import/stat_row.h"
-#include "client/source/import/tally.h"
 #include "common/base/alloc.h"
 #include "common/base/text.h"
 

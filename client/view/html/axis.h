@@ -1,7 +1,7 @@
 /* The range of a plot along one direction, with round ticks. */
 #pragma once
 
-#include "client/view/units.h"
+#include "client/view/layout/units.h"
 
 struct axis {
 	double low, high;

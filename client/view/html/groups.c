@@ -1,7 +1,7 @@
 #include "client/view/html/page.h"
 #include "client/view/html/plot.h"
 #include "client/view/html/sections.h"
-#include "client/view/rows.h"
+#include "client/view/text/rows.h"
 #include "common/base/alloc.h"
 #include "common/base/clock.h"
 #include "common/base/text.h"

@@ -1,8 +1,8 @@
-#include "client/view/change_text.h"
 #include "client/view/html/html.h"
 #include "client/view/html/page.h"
 #include "client/view/html/plot.h"
 #include "client/view/html/spread.h"
+#include "client/view/layout/change_text.h"
 #include "common/base/alloc.h"
 #include "common/base/text.h"
 

@@ -1,9 +1,9 @@
 /* Whole pages, warnings included. Each is one file with no script and no outside reference. */
 #pragma once
 
-#include "client/view/format.h"
-#include "common/model/comparison.h"
-#include "common/model/history.h"
+#include "client/analysis/comparison.h"
+#include "client/analysis/history.h"
+#include "client/view/layout/format.h"
 
 int html_result(struct view *view, const struct result *result, struct error *err);
 int html_comparison(struct view *view, const struct comparison *comparison, struct error *err);

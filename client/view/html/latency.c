@@ -1,10 +1,10 @@
 #include <inttypes.h>
 
+#include "client/analysis/distribution.h"
 #include "client/view/html/page.h"
 #include "client/view/html/plot.h"
 #include "client/view/html/sections.h"
 #include "common/base/alloc.h"
-#include "common/model/distribution.h"
 
 #define MOST_LABELS 8
 #define FEWEST_BARS 8

@@ -2,8 +2,8 @@
 
 #include <stdarg.h>
 
-#include "client/view/escape.h"
 #include "client/view/html/style.h"
+#include "client/view/layout/escape.h"
 #include "common/base/alloc.h"
 #include "common/base/buffer.h"
 #include "common/base/text.h"

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "client/view/grid.h"
+#include "client/view/layout/grid.h"
 
 void page_begin(FILE *out, const char *kind, const char *title);
 void page_end(FILE *out);

@@ -1,11 +1,11 @@
+#include "client/analysis/rows.h"
 #include "client/view/html/html.h"
 #include "client/view/html/page.h"
 #include "client/view/html/sections.h"
 #include "client/view/html/spread.h"
-#include "client/view/units.h"
+#include "client/view/layout/units.h"
 #include "common/base/alloc.h"
 #include "common/base/text.h"
-#include "common/model/rows.h"
 
 #define MOST_DETAILED_RUNS 8 /* on the whole page, besides the first of each variant */
 

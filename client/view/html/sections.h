@@ -1,8 +1,8 @@
 /* The sections that pages are made of. Each prints nothing if there is nothing of its kind. */
 #pragma once
 
-#include "client/view/format.h"
-#include "common/model/change.h"
+#include "client/analysis/change.h"
+#include "client/view/layout/format.h"
 
 /* Of one run, each under a heading of its own. */
 void html_timeline(FILE *out, const struct run *run);

@@ -2,9 +2,9 @@
 
 #include <math.h>
 
-#include "client/view/change_text.h"
 #include "client/view/html/page.h"
 #include "client/view/html/plot.h"
+#include "client/view/layout/change_text.h"
 #include "common/base/alloc.h"
 
 char *html_tally_text(const struct tally *tally)

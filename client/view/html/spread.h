@@ -1,9 +1,9 @@
 /* Figures of repeated runs: where each run fell, and how sure a change is. */
 #pragma once
 
-#include "client/view/grid.h"
+#include "client/view/layout/grid.h"
 
-#include "common/model/change.h"
+#include "client/analysis/change.h"
 
 struct named_tally {
 	const char *name;

@@ -1,7 +1,7 @@
 #include "client/view/html/page.h"
 #include "client/view/html/plot.h"
 #include "client/view/html/sections.h"
-#include "client/view/html/slice.h"
+#include "client/view/html/selection.h"
 #include "common/base/alloc.h"
 
 #define MOST_SLICES 250

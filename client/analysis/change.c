@@ -1,0 +1,211 @@
+#include "client/analysis/change.h"
+
+#include <math.h>
+#include <stdarg.h>
+
+#include "common/base/alloc.h"
+#include "common/base/text.h"
+#include "common/model/metric.h"
+
+const char *const verdict_names[] = {
+	[VERDICT_INCOMPARABLE] = "incomparable",
+	[VERDICT_UNTESTED] = "untested",
+	[VERDICT_NO_DIFFERENCE] = "noDifference",
+	[VERDICT_LOWER] = "lower",
+	[VERDICT_HIGHER] = "higher",
+};
+
+struct tally tally_of_series(struct series *series)
+{
+	struct tally tally = { .status = STATUS_NOT_COUNTED };
+
+	if (series->worst) {
+		tally.present = true;
+		tally.status = series->worst->status;
+		tally.reason = xstrdup(series->worst->reason);
+		TEXT_COPY(tally.unit, series->worst->unit);
+	}
+	if (series->n > 0) {
+		tally.numbers = STEAL(series->numbers);
+		tally.summary = summary_of(tally.numbers, series->n);
+		tally.outliers = outliers_count(tally.numbers, &tally.summary);
+	}
+	if (series->n > 0 && series->n_unknown > 0) {
+		free(tally.reason);
+		tally.status = STATUS_PARTIAL;
+		tally.reason = xasprintf("no number in %zu of %zu runs", series->n_unknown,
+					 series->n + series->n_unknown);
+	}
+	series_clear(series);
+	return tally;
+}
+
+static double sum_of_bounds(const struct variant *variant, const char *metric)
+{
+	double sum = 0;
+
+	FOREACH(run, variant->runs, variant->n_runs) {
+		const struct value *value = metrics_find(&run->metrics, metric);
+
+		if (variant_run_succeeded(variant, run) && value_is_known(value) && value->reason &&
+		    text_after(value->reason, REASON_UPPER_BOUND))
+			sum += fmax(value->number, 0);
+	}
+	return sum;
+}
+
+struct tally tally_of(const struct variant *variant, const char *metric)
+{
+	struct series series = series_collect(variant, metric);
+	struct tally tally = tally_of_series(&series);
+
+	if (tally.summary.n > 0)
+		tally.slack = sum_of_bounds(variant, metric) / (double)tally.summary.n;
+	return tally;
+}
+
+struct tally tally_copy(const struct tally *tally)
+{
+	struct tally copy = *tally;
+
+	if (tally->numbers)
+		copy.numbers = xmemdup(tally->numbers, tally->summary.n * sizeof(*tally->numbers));
+	copy.reason = xstrdup(tally->reason);
+	return copy;
+}
+
+bool tally_is_sound(const struct tally *tally)
+{
+	return tally->summary.n > 0 && tally->status <= STATUS_SCALED;
+}
+
+void tally_clear(struct tally *tally)
+{
+	free(tally->numbers);
+	free(tally->reason);
+	*tally = (struct tally){ .status = STATUS_NOT_COUNTED };
+}
+
+void change_refuse(struct change *change, const char *format, ...)
+{
+	char problem[512];
+	va_list arguments;
+
+	if (change->problem)
+		return;
+	va_start(arguments, format);
+	vsnprintf(problem, sizeof(problem), format, arguments);
+	va_end(arguments);
+	change->verdict = VERDICT_INCOMPARABLE;
+	change->problem = xstrdup(problem);
+}
+
+static void check_side(struct change *change, const struct tally *tally, const char *side)
+{
+	if (!tally->present)
+		change_refuse(change, "missing on the %s side", side);
+	else if (!tally_is_sound(tally))
+		change_refuse(change, "%s on the %s side%s%s", status_names[tally->status], side,
+			      tally->reason ? ": " : "", tally->reason ?: "");
+}
+
+static void judge(struct change *change)
+{
+	const struct summary *base = &change->base.summary, *new = &change->new.summary;
+	struct estimate *estimate = &change->estimate;
+	double difference = new->mean - base->mean;
+	bool has_spread = base->n > 1 && new->n > 1;
+	/* Upper bounds alone could account for it, and more runs would not tell. */
+	bool within_slack = change->base.slack + change->new.slack > 0 &&
+			    difference <= change->new.slack && -difference <= change->base.slack;
+
+	if (has_spread)
+		*estimate = welch_estimate(base, new);
+	else
+		*estimate = (struct estimate){ difference, difference, difference };
+	if (within_slack)
+		estimate->difference = 0;
+
+	if (has_spread || within_slack) {
+		estimate->low -= change->new.slack;
+		estimate->high += change->base.slack;
+		change->verdict = estimate->low > 0    ? VERDICT_HIGHER
+				  : estimate->high < 0 ? VERDICT_LOWER
+						       : VERDICT_NO_DIFFERENCE;
+	} else {
+		change->verdict = VERDICT_UNTESTED;
+	}
+	if (!isfinite(estimate->low) || !isfinite(estimate->high))
+		change_refuse(change, "the numbers are too large to compare");
+}
+
+struct change change_of(const char *metric, struct tally base, struct tally new)
+{
+	struct change change = { .metric = xstrdup(metric), .base = base, .new = new };
+
+	if (!base.present && !new.present)
+		change_refuse(&change, "missing on both sides");
+	check_side(&change, &base, "base");
+	check_side(&change, &new, "new");
+	if (!streq(base.unit, new.unit))
+		change_refuse(&change, "the units differ: \"%s\" and \"%s\"", base.unit, new.unit);
+	if (!change.problem)
+		judge(&change);
+	return change;
+}
+
+const char *change_unit(const struct change *change)
+{
+	return change->base.present ? change->base.unit : change->new.unit;
+}
+
+double change_share(const struct change *change, double amount)
+{
+	double base = fabs(change->base.summary.mean);
+
+	if (base == 0)
+		return amount == 0 ? 0 : copysign(INFINITY, amount);
+	return amount / base;
+}
+
+static bool higher_is_better(const struct change *change)
+{
+	const struct metric *metric = metric_find(change->metric);
+
+	return metric && metric->higher_is_better;
+}
+
+bool change_is_worse(const struct change *change)
+{
+	return change->verdict == (higher_is_better(change) ? VERDICT_LOWER : VERDICT_HIGHER);
+}
+
+bool change_is_better(const struct change *change)
+{
+	return change->verdict == (higher_is_better(change) ? VERDICT_HIGHER : VERDICT_LOWER);
+}
+
+void change_clear(struct change *change)
+{
+	free(change->metric);
+	free(change->problem);
+	tally_clear(&change->base);
+	tally_clear(&change->new);
+	*change = (struct change){ 0 };
+}
+
+const struct change *changes_find(const struct changes *changes, const char *metric)
+{
+	FOREACH(change, changes->items, changes->n)
+		if (streq(change->metric, metric))
+			return change;
+	return NULL;
+}
+
+void changes_clear(struct changes *changes)
+{
+	FOREACH(change, changes->items, changes->n)
+		change_clear(change);
+	free(changes->items);
+	*changes = (struct changes){ 0 };
+}

@@ -1,0 +1,78 @@
+/* One metric on two sides, and what can be said of the difference. */
+#pragma once
+
+#include "client/analysis/statistics.h"
+
+/* One metric over the successful runs of a variant. It owns all that it points to. */
+struct tally {
+	double *numbers;        /* summary.n of them, in the order of their runs */
+	struct summary summary; /* n is 0 if no run has a number */
+	size_t outliers;
+	bool present;       /* some run has the metric, with a number or not */
+	enum status status; /* the worst; partial if only some runs have a number */
+	char *reason;       /* for that status; may be NULL */
+	char unit[16];
+	/* How far below the mean the true one may be, since some numbers are upper bounds. */
+	double slack;
+};
+
+struct tally tally_of(const struct variant *variant, const char *metric);
+/* Takes over the series's numbers, and leaves it empty. */
+struct tally tally_of_series(struct series *series);
+struct tally tally_copy(const struct tally *tally);
+/* Whether it has numbers, and none is missing or partial. */
+bool tally_is_sound(const struct tally *tally);
+void tally_clear(struct tally *tally);
+
+enum verdict {
+	VERDICT_INCOMPARABLE, /* `problem` says why, and the estimate is meaningless */
+	VERDICT_UNTESTED,     /* a single run on a side: a difference, but no interval */
+	VERDICT_NO_DIFFERENCE,
+	VERDICT_LOWER,
+	VERDICT_HIGHER,
+};
+
+/* The names in JSON. */
+extern const char *const verdict_names[VERDICT_HIGHER + 1];
+
+struct change {
+	char *metric;
+	struct tally base, new;
+	enum verdict verdict;
+	struct estimate estimate; /* new - base, in the metric's unit */
+	char *problem;
+};
+
+struct changes {
+	struct change *items;
+	size_t n;
+};
+
+/* Takes over both tallies. */
+struct change change_of(const char *metric, struct tally base, struct tally new);
+/* Make it incomparable, unless it is already. */
+void change_refuse(struct change *change, const char *format, ...) PRINTF_LIKE(2);
+
+static inline bool change_has_interval(const struct change *change)
+{
+	return change->verdict >= VERDICT_NO_DIFFERENCE;
+}
+
+/* What a reader should know beside the verdict, or NULL. */
+static inline const char *change_remark(const struct change *change)
+{
+	return change->problem ?: change->new.reason ?: change->base.reason;
+}
+
+/* The unit of whichever side has the metric. */
+const char *change_unit(const struct change *change);
+/* An amount, such as estimate.low, as a share of the base's mean. Infinite if that is 0. */
+double change_share(const struct change *change, double amount);
+/* Both are false unless the interval excludes zero. They know that a higher IPC is better. */
+bool change_is_worse(const struct change *change);
+bool change_is_better(const struct change *change);
+
+void change_clear(struct change *change);
+/* NULL if there is none for that metric. */
+const struct change *changes_find(const struct changes *changes, const char *metric);
+void changes_clear(struct changes *changes);

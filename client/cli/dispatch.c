@@ -1,0 +1,83 @@
+#include "client/cli/dispatch.h"
+
+#include "client/cli/help.h"
+#include "client/cli/invocation.h"
+#include "client/cli/remote_exec.h"
+#include "client/verb/export.h"
+#include "client/verb/top.h"
+#include "common/base/cleanup.h"
+#include "common/base/file.h"
+#include "common/base/text.h"
+
+static char *const *current_words;
+
+/* Such a program links libraries that would slow the start of every other verb. */
+static int hand_over(const char *name, struct error *err)
+{
+	AUTO_FREE char *program = file_find_program(name);
+	SCOPED(strv) struct strv argv = { 0 };
+
+	if (!program) {
+		error_fill(err, ERROR_LOCAL, "", "cannot find %s, which belongs to perfmonctl",
+			   name);
+		return error_advise(err, -ENOENT, "install perfmond again");
+	}
+	strv_add(&argv, "perfmonctl");
+	for (char *const *word = current_words; *word; word++)
+		strv_add(&argv, *word);
+	execv(program, argv.items);
+	return error_errno(err, "cannot run %s", program);
+}
+
+int top_run(struct invocation *call, struct error *err)
+{
+	return hand_over("perfmon-top", err);
+}
+
+int export_run(struct invocation *call, struct error *err)
+{
+	return hand_over("perfmon-exporter", err);
+}
+
+static int carry_out(struct invocation *call, char *const *words, enum dispatch_mode mode,
+		     struct error *err)
+{
+	if (words[0] && (streq(words[0], "--version") || streq(words[0], "-V"))) {
+		puts("perfmonctl " PACKAGE_VERSION);
+		return 0;
+	}
+
+	int r = invocation_parse(call, words, err);
+	if (r < 0)
+		return r;
+	if (!call->verb) {
+		help_print_overview(call->wants_help ? stdout : stderr);
+		return call->wants_help ? 0 : EXIT_TROUBLE;
+	}
+	if (call->wants_help) {
+		help_print_verb(stdout, call->verb);
+		return 0;
+	}
+	if (mode == DISPATCH_ARRIVED)
+		elsewhere_arrive(call);
+	else if (elsewhere_is_needed(call))
+		return elsewhere_run(call, words, err);
+	current_words = words;
+	return call->verb->run(call, err);
+}
+
+int dispatch(char *const *words, enum dispatch_mode mode)
+{
+	SCOPED(invocation) struct invocation call = { 0 };
+	struct error err = { 0 };
+
+	int status = carry_out(&call, words, mode, &err);
+	/* A truncated result must not pass for a whole one. */
+	if (status >= 0 && (fflush(stdout) != 0 || ferror(stdout)))
+		status = error_errno(&err, "cannot write to standard output");
+	if (status >= 0)
+		return status;
+
+	error_report(&err);
+	return call.verb && call.verb->failure_status ? call.verb->failure_status : EXIT_TROUBLE;
+}

@@ -1,0 +1,25 @@
+/* What bench and compare share: --fail-above, --strict, and the exit status that follows. */
+#pragma once
+
+#include "client/analysis/comparison.h"
+#include "client/cli/verb.h"
+
+struct judge_options {
+	struct comparison_rules rules;
+	bool strict;
+};
+
+/* clang-format off */
+#define JUDGE_FLAGS(offset)                                                                        \
+	{ 0, "fail-above", "METRIC=LIMIT", "Exit 1 on a rise of more than, say, 1% or 10MiB; repeatable", \
+	  judge_set_gate, (offset) + offsetof(struct judge_options, rules.gates) },                \
+	{ 0, "strict", NULL, "Exit 2 if a rise is over its limit but inconclusive", flag_bool,     \
+	  (offset) + offsetof(struct judge_options, strict) }
+/* clang-format on */
+
+flag_setter judge_set_gate; /* struct gates */
+void judge_options_clear(struct judge_options *options);
+
+/* Log the problems, and unless `were_seen`, the gates that did not pass. Gives the exit status. */
+int judge_conclude(const struct comparison *comparison, const struct judge_options *options,
+		   bool were_seen);

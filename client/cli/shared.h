@@ -1,0 +1,46 @@
+/* The flags that mean the same to every verb that takes them. */
+#pragma once
+
+#include "client/cli/flag.h"
+#include "client/source/daemon/address.h"
+#include "common/base/strv.h"
+
+enum shared_flags {
+	SHARED_DAEMON = 1 << 0,  /* --socket, -H */
+	SHARED_TARGET = 1 << 1,  /* -p, --children, -a, -C, -G, -u */
+	SHARED_METRICS = 1 << 2, /* -m, -e */
+	SHARED_USER_ONLY = 1 << 3,
+	SHARED_INTERVAL = 1 << 4, /* -I */
+	SHARED_DURATION = 1 << 5, /* -d */
+	SHARED_BY = 1 << 6,
+	SHARED_SAMPLE = 1 << 7, /* --sample-period */
+	SHARED_TAG = 1 << 8,
+	SHARED_NO_SAVE = 1 << 9,
+	SHARED_OUTPUT = 1 << 10, /* -f, --json, -o */
+};
+
+struct shared_options {
+	struct address address;
+
+	uint64_t pid;
+	bool children, all_cpus;
+	const char *cpus, *cgroup, *unit;
+
+	struct strv metrics;
+	bool user_only;
+	uint64_t interval_ns, duration_ns, sample_period;
+	struct strv by;
+
+	struct dict tags;
+	bool no_save;
+	const char *format; /* NULL if none was named */
+	const char *output; /* NULL for stdout */
+};
+
+struct shared_group {
+	enum shared_flags bit;
+	const struct flag *flags; /* ended by a zeroed row */
+};
+
+extern const struct shared_group shared_groups[];
+extern const size_t shared_groups_size;

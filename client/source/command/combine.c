@@ -1,0 +1,151 @@
+#include "client/source/command/combine.h"
+
+#include "client/source/command/escaped.h"
+#include "client/source/daemon/stream.h"
+#include "common/base/alloc.h"
+#include "common/base/clock.h"
+#include "common/base/text.h"
+#include "common/model/metric.h"
+
+#define REASON_ESCAPED                                                                             \
+	"part of the command was not counted: the kernel stops counting at a setuid, setgid, "     \
+	"file-capability or unreadable program"
+
+static double seconds_of(struct timeval time)
+{
+	return ns_to_s(time.tv_sec * NS_PER_S + time.tv_usec * NS_PER_US);
+}
+
+static void degrade_counts(struct metrics *metrics, const char *reason)
+{
+	FOREACH(value, metrics->values, metrics->n) {
+		const struct metric *metric = metric_find(value->name);
+
+		if (!metric || metric->kind != METRIC_WALL_CLOCK)
+			value_degrade(value, STATUS_PARTIAL, reason);
+	}
+}
+
+static void degrade_run(struct run *run, const char *reason)
+{
+	degrade_counts(&run->metrics, reason);
+	FOREACH(part, run->parts.items, run->parts.n)
+		degrade_counts(&part->metrics, reason);
+}
+
+static bool has_escaped(const struct metrics *metrics, const struct rusage *usage)
+{
+	const struct value *clock = metrics_find(metrics, "task-clock");
+	const struct value *faults = metrics_find(metrics, "page-faults");
+
+	return value_is_known(clock) && value_is_known(faults) &&
+	       work_escaped(
+		       &(struct work){ clock->number, faults->number },
+		       &(struct work){ seconds_of(usage->ru_utime) + seconds_of(usage->ru_stime),
+				       (double)(usage->ru_minflt + usage->ru_majflt) });
+}
+
+/* The session is longer than the command by two round trips. */
+static void use_commands_time(struct metrics *metrics, uint64_t wall_ns)
+{
+	const struct value *clock = metrics_find(metrics, "task-clock");
+
+	FOREACH(value, metrics->values, metrics->n) {
+		const struct metric *metric = metric_find(value->name);
+
+		if (metric && metric->kind == METRIC_WALL_CLOCK) {
+			value->number = ns_to_s(wall_ns);
+			value->status = STATUS_COUNTED;
+			string_set(&value->reason, NULL);
+		} else if (metric && metric->kind == METRIC_UTILIZATION && value_is_known(clock) &&
+			   wall_ns > 0) {
+			value->number = clock->number / ns_to_s(wall_ns);
+		}
+	}
+}
+
+static void add_clients(struct metrics *metrics, const char *name, const struct plan *plan,
+			const struct launch_outcome *outcome)
+{
+	const struct rusage *usage = &outcome->usage;
+	const struct metric *metric = metric_find(name);
+	struct value *value = metrics_add(metrics, name, metric->unit, 0);
+
+	if (streq(metric->name, "user-time"))
+		value->number = seconds_of(usage->ru_utime);
+	else if (streq(metric->name, "system-time"))
+		value->number = seconds_of(usage->ru_stime);
+	else if (streq(metric->name, "maxrss"))
+		value->number = 1024.0 * (double)usage->ru_maxrss;
+	else
+		value_degrade(value, STATUS_NOT_COUNTED, "its pass under Valgrind was not made");
+
+	if (outcome->maxrss_is_bound && streq(metric->name, "maxrss"))
+		value->reason =
+			xstrdup(REASON_UPPER_BOUND
+				"; the kernel includes the process that starts the command");
+	if (!plan->counts_whole_command && !value->reason)
+		value->reason = xstrdup(plan->has_target ? "of the command, not of the target"
+							 : "of the whole command, pauses included");
+}
+
+/* Give a run that the daemon told us nothing about the values that it should have had. */
+static void add_lost(struct metrics *metrics, const struct plan *plan)
+{
+	FOREACH(name, plan->names.items, plan->names.n) {
+		const struct metric *metric = metric_find(*name);
+
+		if (!plan_is_clients(*name))
+			value_degrade(metrics_add(metrics, *name, metric ? metric->unit : NULL, 0),
+				      STATUS_NOT_COUNTED, REASON_LOST);
+	}
+}
+
+/* Put the client's values between the daemon's, which are in the order asked. */
+static void weave(struct run *run, const struct plan *plan, const struct launch_outcome *outcome)
+{
+	struct metrics counted = run->metrics;
+	size_t next = 0;
+
+	run->metrics = (struct metrics){ 0 };
+	FOREACH(name, plan->names.items, plan->names.n) {
+		if (plan_is_clients(*name))
+			add_clients(&run->metrics, *name, plan, outcome);
+		else if (next < counted.n)
+			*PUSH(run->metrics.values, run->metrics.n) = counted.values[next++];
+	}
+	while (next < counted.n)
+		*PUSH(run->metrics.values, run->metrics.n) = counted.values[next++];
+	free(counted.values);
+}
+
+void compose_end(struct run *run, const struct launch_outcome *outcome)
+{
+	run->exit_code = outcome->exit_code;
+	run->signal = outcome->signal;
+	run->end = outcome->timed_out    ? END_TIMED_OUT
+		   : outcome->signal > 0 ? END_SIGNALED
+					 : END_EXITED;
+}
+
+void compose_run(struct run *run, const struct plan *plan, const struct launch_outcome *outcome)
+{
+	if (plan->counts_whole_command) {
+		if (has_escaped(&run->metrics, &outcome->usage))
+			degrade_run(run, REASON_ESCAPED);
+		use_commands_time(&run->metrics, outcome->wall_ns);
+	}
+	metrics_hide(&run->metrics, &run->parts, &plan->hidden);
+	weave(run, plan, outcome);
+	compose_end(run, outcome);
+}
+
+void compose_loss(struct result *totals, const struct plan *plan)
+{
+	struct run *run = session_run(totals);
+
+	if (run->metrics.n == 0)
+		add_lost(&run->metrics, plan);
+	degrade_run(run, REASON_LOST);
+	strv_add(&totals->warnings, REASON_LOST ": the command ran on, but counts were lost");
+}

@@ -1,0 +1,67 @@
+#include "client/source/daemon/meter.h"
+
+int gauge_start(struct gauge *gauge, struct connection *connection, const struct start_spec *spec,
+		int pidfd, struct error *err)
+{
+	struct start_spec unsaved = *spec;
+
+	unsaved.no_save = true;
+	return session_start(connection, &unsaved, pidfd, &gauge->id, err);
+}
+
+int gauge_read(struct gauge *gauge, struct connection *connection, struct error *err)
+{
+	struct result *result;
+
+	int r = session_totals(connection, "Read", gauge->id, &result, err);
+	if (r < 0)
+		return r;
+	result_free(gauge->previous);
+	gauge->previous = gauge->latest;
+	gauge->latest = result;
+	return 0;
+}
+
+int gauge_stop(struct gauge *gauge, struct connection *connection, struct error *err)
+{
+	struct error failure;
+	int r = gauge->id ? connection_call_id(connection, "Stop", gauge->id, NULL, &failure) : 0;
+
+	gauge_clear(gauge);
+	if (r == 0 || r == -EREMOTEIO)
+		return 0;
+	*err = failure;
+	return r;
+}
+
+void gauge_clear(struct gauge *gauge)
+{
+	free(gauge->id);
+	result_free(gauge->latest);
+	result_free(gauge->previous);
+	*gauge = (struct gauge){ 0 };
+}
+
+int gauge_check_cgroup(const char *cgroup, struct error *err)
+{
+	if (!cgroup || cgroup[strspn(cgroup, "/.")])
+		return 0;
+	error_fill(err, ERROR_LOCAL, "", "the root cgroup also holds the time that CPUs are idle");
+	return error_advise(err, -EINVAL, "use -a for the whole machine");
+}
+
+const struct run *gauge_run(const struct result *read)
+{
+	return read ? session_run(read) : NULL;
+}
+
+const struct part *gauge_same_part(const struct run *run, const struct part *like, size_t hint)
+{
+	for (size_t i = 0; run && i < run->parts.n; i++) {
+		const struct part *part = &run->parts.items[(hint + i) % run->parts.n];
+
+		if (part->cpu == like->cpu && part->thread == like->thread)
+			return part;
+	}
+	return NULL;
+}

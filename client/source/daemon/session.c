@@ -1,0 +1,78 @@
+#include "client/source/daemon/session.h"
+
+#include "common/base/alloc.h"
+#include "common/wire/decode.h"
+
+int session_ask_start(struct connection *connection, const struct start_spec *spec, int pidfd,
+		      struct error *err)
+{
+	start_spec_encode(connection_begin(connection, "Start", false), spec);
+	return connection_send(connection, spec->target.pidfd ? pidfd : -1, err);
+}
+
+int session_receive_id(struct connection *connection, char **ret_id, struct error *err)
+{
+	SCOPED(varlink_message) struct varlink_message reply = { 0 };
+	struct json_reader reader = { .err = err };
+
+	int r = connection_receive(connection, &reply, err);
+	if (r < 0)
+		return r;
+
+	jr_require(&reader, reply.parameters, "id");
+	const char *id = jr_string(&reader, reply.parameters, "id");
+	r = connection_check_reply(&reader);
+	if (r == 0)
+		*ret_id = xstrdup(id);
+	return r;
+}
+
+int session_start(struct connection *connection, const struct start_spec *spec, int pidfd,
+		  char **ret_id, struct error *err)
+{
+	return session_ask_start(connection, spec, pidfd, err)
+		       ?: session_receive_id(connection, ret_id, err);
+}
+
+int session_ask_stop(struct connection *connection, const char *id, struct error *err)
+{
+	jw_string(connection_begin(connection, "Stop", false), "id", id);
+	return connection_send(connection, -1, err);
+}
+
+int session_decode_totals(const struct varlink_message *reply, struct result **ret_result,
+			  struct error *err)
+{
+	struct json_reader reader = { .err = err };
+	struct json_object *json = jr_object(&reader, reply->parameters, "result");
+	AUTO(result) struct result *result = decode_result(&reader, json);
+
+	if (!result || result->n_variants != 1 || result->variants[0].n_runs != 1)
+		jr_fail(&reader, "result", "one variant with one run");
+	int r = connection_check_reply(&reader);
+	if (r == 0)
+		*ret_result = STEAL(result);
+	return r;
+}
+
+int session_totals(struct connection *connection, const char *method, const char *id,
+		   struct result **ret_result, struct error *err)
+{
+	SCOPED(varlink_message) struct varlink_message reply = { 0 };
+
+	int r = connection_call_id(connection, method, id, &reply, err);
+	return r < 0 ? r : session_decode_totals(&reply, ret_result, err);
+}
+
+int session_list(struct connection *connection, struct entries *into, struct error *err)
+{
+	SCOPED(varlink_message) struct varlink_message reply = { 0 };
+	struct json_reader reader = { .err = err };
+
+	connection_begin(connection, "ListSessions", false);
+	int r = connection_call(connection, &reply, err);
+	if (r < 0)
+		return r;
+	decode_entries(&reader, reply.parameters, "sessions", into);
+	return connection_check_reply(&reader);
+}

@@ -1,0 +1,203 @@
+#include "client/source/daemon/stream.h"
+
+#include "common/base/alloc.h"
+#include "common/base/text.h"
+#include "common/model/metric.h"
+#include "common/wire/decode.h"
+
+/* The sum is needed only if the daemon dies, so replies wait for it until they are this many. */
+#define MOST_UNSUMMED_BYTES ((size_t)2 << 20)
+
+void metrics_hide(struct metrics *metrics, struct parts *parts, const struct strv *names)
+{
+	FOREACH(name, names->items, names->n) {
+		metrics_remove(metrics, *name);
+		FOREACH(part, parts->items, parts->n)
+			metrics_remove(&part->metrics, *name);
+	}
+}
+
+int stream_begin(struct stream *stream, const char *id, bool stop_on_call, struct error *err)
+{
+	struct json_writer *w = connection_begin(stream->connection, "Watch", true);
+
+	jw_string(w, "id", id);
+	jw_bool(w, "stopOnCall", stop_on_call);
+	return connection_send(stream->connection, -1, err);
+}
+
+static void add_to_sum(struct metrics *sum, const struct metrics *more)
+{
+	FOREACH(value, more->values, more->n) {
+		struct value *kept = metrics_find(sum, value->name);
+
+		if (kept)
+			value_accumulate(kept, value);
+		else
+			kept = metrics_add_copy(sum, value);
+		/* Single samples belong to their interval, and would grow without bound. */
+		if (kept->sampling) {
+			free(STEAL(kept->sampling->samples));
+			kept->sampling->n_samples = 0;
+		}
+	}
+}
+
+static int take_interval(struct stream *stream, struct json_object *json, struct error *err)
+{
+	SCOPED(interval) struct interval interval = { 0 };
+	struct json_reader reader = { .err = err };
+
+	decode_interval(&reader, json, &interval);
+	int r = connection_check_reply(&reader);
+	if (r < 0)
+		return r;
+
+	if (stream->hidden)
+		metrics_hide(&interval.metrics, &interval.parts, stream->hidden);
+	add_to_sum(&stream->so_far.metrics, &interval.metrics);
+	if (stream->sink.handle)
+		r = stream->sink.handle(stream->sink.data, &interval, err);
+	if (stream->sink.keep) {
+		*run_add_interval(&stream->so_far, 0, 0) = interval;
+		interval = (struct interval){ 0 };
+	}
+	return r;
+}
+
+static int catch_up(struct stream *stream, struct error *err)
+{
+	const struct buffer *texts = &stream->unsummed;
+	struct json_reader reader = { .err = err };
+
+	for (size_t at = 0; at < texts->size && !reader.failed;
+	     at += strlen(texts->data + at) + 1) {
+		SCOPED(varlink_message) struct varlink_message reply = { 0 };
+		SCOPED(interval) struct interval interval = { 0 };
+
+		reader.failed = varlink_parse_reply(texts->data + at, strlen(texts->data + at),
+						    &reply, err) < 0;
+		decode_interval(&reader, jr_object(&reader, reply.parameters, "interval"),
+				&interval);
+		if (!reader.failed)
+			add_to_sum(&stream->so_far.metrics, &interval.metrics);
+	}
+	buffer_truncate(&stream->unsummed, 0);
+	return connection_check_reply(&reader);
+}
+
+/* Returns 1 if the next reply was an interval, and has been passed on as text. */
+static int take_text(struct stream *stream, struct error *err)
+{
+	const char *text;
+	size_t size;
+
+	int r = connection_peek(stream->connection, &text, err);
+	if (r != 0)
+		return r;
+	const char *json = varlink_plain_parameters(text, &size);
+	if (!json || !text_after(json, "{\"interval\":{"))
+		return 0;
+
+	connection_skip(stream->connection);
+	buffer_append(&stream->unsummed, text, strlen(text) + 1);
+	r = stream->sink.handle_text(stream->sink.data, json, size, err);
+	if (r >= 0 && stream->unsummed.size > MOST_UNSUMMED_BYTES)
+		r = catch_up(stream, err);
+	return r < 0 ? r : 1;
+}
+
+bool stream_has_intervals(const struct stream *stream)
+{
+	return stream->so_far.metrics.n > 0 || stream->unsummed.size > 0;
+}
+
+void stream_hand_over_intervals(struct stream *stream)
+{
+	struct run *run = session_run(stream->totals);
+
+	if (run->intervals)
+		return;
+	run->intervals = STEAL(stream->so_far.intervals);
+	run->n_intervals = stream->so_far.n_intervals;
+	stream->so_far.n_intervals = 0;
+}
+
+int stream_receive(struct stream *stream, struct error *err)
+{
+	SCOPED(varlink_message) struct varlink_message reply = { 0 };
+	struct json_reader reader = { .err = err };
+
+	int r = stream->sink.handle_text && !stream->sink.keep && !stream->hidden
+			? take_text(stream, err)
+			: 0;
+	if (r != 0)
+		return MIN(r, 0);
+	r = connection_receive(stream->connection, &reply, err);
+	if (r == 0 && jr_has(reply.parameters, "interval"))
+		r = take_interval(stream, jr_object(&reader, reply.parameters, "interval"), err);
+	if (r < 0 || reply.continues)
+		return r;
+
+	r = session_decode_totals(&reply, &stream->totals, err);
+	if (r == 0)
+		stream_hand_over_intervals(stream);
+	return r;
+}
+
+int stream_stop(struct stream *stream, const char *id, struct error *err)
+{
+	SCOPED(varlink_message) struct varlink_message reply = { 0 };
+	struct error ignored;
+
+	if (stream->totals)
+		return 0;
+	int r = session_ask_stop(stream->connection, id, err);
+	while (r >= 0 && !stream->totals)
+		r = stream_receive(stream, err);
+	/* Stop's own reply says the same again. */
+	if (r >= 0)
+		connection_receive(stream->connection, &reply, &ignored);
+	return r;
+}
+
+/* A sum of quotients means nothing. */
+static void derive_again(struct value *value, const struct metrics *sum, const char *reason)
+{
+	const struct metric *metric = metric_find(value->name);
+	const struct value *above = metrics_find(sum, metric->above);
+	const struct value *below = metric->below ? metrics_find(sum, metric->below) : NULL;
+
+	if (value->status == STATUS_UNSUPPORTED)
+		return;
+	value->status = STATUS_COUNTED;
+	string_set(&value->reason, NULL);
+	if (above && below && !value->name[strlen(metric->name)])
+		value_divide(value, above, below);
+	else
+		value_degrade(value, STATUS_NOT_COUNTED, reason);
+}
+
+void stream_salvage(struct stream *stream, const char *name, const char *reason)
+{
+	catch_up(stream, &(struct error){ 0 });
+	stream->totals = result_new(ORIGIN_CLIENT);
+	struct run *run =
+		variant_add_run(result_add_variant(stream->totals, name), END_INTERRUPTED);
+
+	run->metrics = stream->so_far.metrics;
+	stream->so_far.metrics = (struct metrics){ 0 };
+	stream_hand_over_intervals(stream);
+	FOREACH(value, run->metrics.values, run->metrics.n) {
+		if (metric_is_derived(value->name))
+			derive_again(value, &run->metrics, reason);
+		value_degrade(value, STATUS_PARTIAL, reason);
+	}
+}
+
+void stream_clear(struct stream *stream)
+{
+	run_clear(&stream->so_far);
+	buffer_clear(&stream->unsummed);
+	result_free(STEAL(stream->totals));
+}

@@ -1,0 +1,45 @@
+/* One call to Watch: its intervals as they arrive, and then its totals. */
+#pragma once
+
+#include "client/source/daemon/session.h"
+
+/* A failure ends the stream, and is passed on. */
+typedef int interval_handler(void *data, const struct interval *interval, struct error *err);
+
+/* `json` is {"interval":...}, on one line of printable ASCII. */
+typedef int interval_text_handler(void *data, const char *json, size_t size, struct error *err);
+
+/* What becomes of the intervals. */
+struct interval_sink {
+	interval_handler *handle; /* may be NULL */
+	void *data;
+	bool keep; /* put them into the result too */
+	/* May be NULL. It takes the place of `handle` where it can, which spares parsing. */
+	interval_text_handler *handle_text;
+};
+
+/* Set the first three; the rest starts as zero. */
+struct stream {
+	struct connection *connection;
+	struct interval_sink sink;
+	const struct strv *hidden; /* metrics to take out of each interval; may be NULL */
+
+	struct run so_far;      /* the sum of the intervals, and those that are kept */
+	struct buffer unsummed; /* replies that went to handle_text, each with its NUL */
+	struct result *totals;  /* once the last reply is in; the kept intervals are then its own */
+};
+
+int stream_begin(struct stream *stream, const char *id, bool stop_on_call, struct error *err);
+/* Take one reply, of Watch or of Stop. -ECONNRESET if the daemon has gone. */
+int stream_receive(struct stream *stream, struct error *err);
+/* Stop the session, unless it has ended, and take the remaining replies. Needs stop_on_call. */
+int stream_stop(struct stream *stream, const char *id, struct error *err);
+bool stream_has_intervals(const struct stream *stream);
+/* Make `totals` from the intervals so far, as an interrupted run whose values give `reason`. */
+void stream_salvage(struct stream *stream, const char *name, const char *reason);
+/* Move the kept intervals into `totals`, which the caller has set. */
+void stream_hand_over_intervals(struct stream *stream);
+void stream_clear(struct stream *stream);
+
+/* Take the named metrics out of a set and out of its parts. */
+void metrics_hide(struct metrics *metrics, struct parts *parts, const struct strv *names);

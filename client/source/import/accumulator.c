@@ -1,0 +1,326 @@
+#include "client/source/import/accumulator.h"
+
+#include "client/source/import/index.h"
+#include "common/base/alloc.h"
+#include "common/base/clock.h"
+#include "common/base/text.h"
+
+#define MAX_PLACES 65536
+#define MAX_CELLS 1000000
+#define WHOLE 0 /* the number of the place for what perf measures itself */
+#define WALL_CLOCK "wall-clock"
+
+struct place {
+	int cpu, thread;
+	char *name;
+	struct cell *round; /* by event */
+	struct cell *total; /* raw readings add up here, and are scaled at the end */
+	size_t n_cells;
+	struct metrics sum; /* numbers from text, which are scaled already, add up here */
+	bool in_round, has_total;
+};
+
+struct tally {
+	struct import_job *job;
+	const struct catalog *catalog;
+	bool from_text;
+	size_t run;
+	struct name_index index;
+	struct place *places;
+	size_t n_places, n_cells;
+	size_t *active; /* the places of this round; there is room for all */
+	size_t n_active;
+	struct reading sums[CATALOG_MAX_METRICS]; /* only to see that no sum overflows */
+	size_t n_rounds;
+	uint64_t time_ns;
+	bool guessed, has_number;
+};
+
+static void add_place(struct tally *t, const struct place_name *name)
+{
+	size_t n = t->n_places;
+
+	*PUSH(t->active, n) = 0;
+	*PUSH(t->places, t->n_places) = (struct place){
+		.cpu = name->cpu,
+		.thread = name->thread,
+		.name = name->name && name->name[0] ? xstrdup(name->name) : NULL,
+	};
+}
+
+struct tally *tally_new(struct import_job *job, const struct catalog *catalog, bool from_text)
+{
+	struct tally *t = NEW(struct tally);
+
+	*t = (struct tally){ .job = job, .catalog = catalog, .from_text = from_text };
+	import_add_run(job);
+	t->run = job->result->variants[0].n_runs - 1;
+	name_index_get(&t->index, "");
+	add_place(t, &(struct place_name){ NONE, NONE, NULL });
+	return t;
+}
+
+void tally_free(struct tally *t)
+{
+	if (!t)
+		return;
+	FOREACH(place, t->places, t->n_places) {
+		free(place->name);
+		free(place->round);
+		free(place->total);
+		metrics_clear(&place->sum);
+	}
+	free(t->places);
+	free(t->active);
+	name_index_clear(&t->index);
+	free(t);
+}
+
+ssize_t tally_place(struct tally *t, const struct place_name *name, struct error *err)
+{
+	char key[128];
+
+	/* A thread that renames itself stays the same thread. */
+	snprintf(key, sizeof(key), "%d %d %s", name->cpu, name->thread,
+		 name->thread == NONE && name->name ? name->name : "");
+
+	size_t number = name_index_get(&t->index, key);
+	if (number > MAX_PLACES)
+		return error_set(err, -E2BIG, "more than %d CPUs or threads", MAX_PLACES);
+	if (number == t->n_places)
+		add_place(t, name);
+	return (ssize_t)number;
+}
+
+static bool is_of_whole(const struct tally *t, size_t event)
+{
+	return t->catalog->metrics[t->catalog->metric_of[event]].of_whole;
+}
+
+bool tally_has(const struct tally *t, size_t place, size_t event)
+{
+	return event < t->places[place].n_cells && t->places[place].round[event].present;
+}
+
+static struct cell *grow_cells(struct cell *cells, size_t from, size_t to)
+{
+	cells = xreallocarray(cells, to, sizeof(*cells));
+	memset(cells + from, 0, (to - from) * sizeof(*cells));
+	return cells;
+}
+
+/* A result's integers have 63 bits. */
+static bool add_fits(struct reading *sum, const struct reading *more)
+{
+	reading_add(sum, more);
+	return (more->count | more->enabled_ns | more->running_ns | sum->count | sum->enabled_ns |
+		sum->running_ns) <= INT64_MAX;
+}
+
+int tally_put(struct tally *t, size_t number, size_t event, const struct cell *cell,
+	      struct error *err)
+{
+	if (!add_fits(&t->sums[t->catalog->metric_of[event]], &cell->reading))
+		return error_set(err, -EBADMSG, "damaged: a count or its time is impossibly large");
+	if (is_of_whole(t, event))
+		number = WHOLE;
+
+	struct place *place = &t->places[number];
+	if (event >= place->n_cells) {
+		size_t n = t->catalog->n_events;
+
+		t->n_cells += n - place->n_cells;
+		if (t->n_cells > MAX_CELLS)
+			return error_set(err, -E2BIG, "more than %d counters", MAX_CELLS);
+		place->round = grow_cells(place->round, place->n_cells, n);
+		place->total = grow_cells(place->total, place->n_cells, n);
+		place->n_cells = n;
+	}
+	if (!place->in_round)
+		t->active[t->n_active++] = number;
+	place->in_round = true;
+	t->has_number |= number != WHOLE && cell->status == STATUS_COUNTED && !cell->unread;
+
+	/* What is of the whole, perf repeats for each thread. */
+	if (!place->round[event].present)
+		place->round[event] = *cell;
+	else if (number != WHOLE)
+		reading_add(&place->round[event].reading, &cell->reading);
+	return 0;
+}
+
+static void evaluate(struct tally *t, const struct place *place, const struct cell *cells,
+		     struct metrics *into)
+{
+	struct cell_row row = { cells, place->n_cells, t->from_text, place->cpu != NONE };
+
+	FOREACH(metric, t->catalog->metrics, t->catalog->n_metrics)
+		t->guessed |= cell_row_evaluate(&row, metric, into);
+}
+
+static void accumulate(struct metrics *sum, const struct metrics *more)
+{
+	for (size_t i = 0; i < more->n; i++) {
+		const struct value *value = &more->values[i];
+		bool aligned = i < sum->n && streq(sum->values[i].name, value->name);
+		struct value *known = aligned ? &sum->values[i] : metrics_find(sum, value->name);
+
+		if (known)
+			value_accumulate(known, value);
+		else
+			metrics_add_copy(sum, value);
+	}
+}
+
+/* Only cycles and instructions with the same modifiers divide, and no repeat of either. */
+static void derive_cpi(struct metrics *metrics)
+{
+	char name[CATALOG_MAX_NAME];
+
+	for (size_t i = 0, n = metrics->n; i < n; i++) {
+		const char *suffix = text_after(metrics->values[i].name, "cycles");
+		if (!suffix || (suffix[0] && suffix[0] != ':') || strchr(suffix, '#'))
+			continue;
+
+		text_copy(stpcpy(name, "instructions"), sizeof(name) - strlen("instructions"),
+			  suffix);
+		const struct value *found = metrics_find(metrics, name);
+		text_copy(stpcpy(name, "cpi"), sizeof(name) - strlen("cpi"), suffix);
+		if (!found || metrics_find(metrics, name))
+			continue;
+
+		const struct value instructions = *found;
+		struct value *cpi = metrics_add(metrics, name, NULL, 0);
+		value_divide(cpi, &metrics->values[i], &instructions);
+	}
+}
+
+/* Count the place's values into the whole, and make them a part if it has a name or a number. */
+static void publish(const struct place *place, struct metrics *values, struct metrics *whole,
+		    struct parts *parts)
+{
+	accumulate(whole, values);
+	if (place->cpu == NONE && place->thread == NONE && !place->name) {
+		metrics_clear(values);
+		return;
+	}
+	derive_cpi(values);
+	parts_add(parts, place->cpu, place->thread, place->name)->metrics = *values;
+	*values = (struct metrics){ 0 };
+}
+
+static void complete(struct metrics *whole, uint64_t elapsed_ns)
+{
+	derive_cpi(whole);
+	if (elapsed_ns > 0 && !metrics_find(whole, WALL_CLOCK))
+		metrics_add(whole, WALL_CLOCK, "s", ns_to_s(elapsed_ns));
+}
+
+/* By CPU, then by thread, then as they came. */
+static int compare_places(const void *a, const void *b, void *places)
+{
+	const struct place *p = (struct place *)places + *(const size_t *)a;
+	const struct place *q = (struct place *)places + *(const size_t *)b;
+
+	if (p->cpu != q->cpu)
+		return p->cpu < q->cpu ? -1 : 1;
+	if (p->thread != q->thread)
+		return p->thread < q->thread ? -1 : 1;
+	return (p > q) - (p < q);
+}
+
+static void sort_active(struct tally *t)
+{
+	qsort_r(t->active, t->n_active, sizeof(*t->active), compare_places, t->places);
+}
+
+static void close_round(struct place *place)
+{
+	for (size_t i = 0; i < place->n_cells; i++) {
+		if (place->round[i].present) {
+			place->total[i].present = true;
+			place->total[i].status = place->round[i].status;
+			reading_add(&place->total[i].reading, &place->round[i].reading);
+			place->round[i] = (struct cell){ 0 };
+		}
+	}
+	place->in_round = false;
+	place->has_total = true;
+}
+
+static int hand_over(struct tally *t, struct interval *interval, struct error *err)
+{
+	const struct import_options *options = t->job->options;
+	struct run *run = &t->job->result->variants[0].runs[t->run];
+
+	complete(&interval->metrics, interval->end_ns - interval->start_ns);
+	if (options->on_interval)
+		return options->on_interval(options->context, t->run, interval, err);
+	*PUSH(run->intervals, run->n_intervals) = *interval;
+	*interval = (struct interval){ 0 };
+	return 0;
+}
+
+int tally_end_round(struct tally *t, uint64_t time_ns, bool is_interval, struct error *err)
+{
+	SCOPED(interval)
+	struct interval interval = { t->time_ns, MAX(time_ns, t->time_ns), .ticks = 1 };
+	bool wanted = is_interval && !t->job->options->no_intervals;
+
+	if (time_ns > INT64_MAX)
+		return error_set(err, -EBADMSG, "damaged: a round's time is impossibly large");
+	if (t->n_active == 0)
+		return 0;
+	if (wanted)
+		sort_active(t);
+	FOREACH(number, t->active, t->n_active) {
+		struct place *place = &t->places[*number];
+		SCOPED(metrics) struct metrics values = { 0 };
+
+		if (wanted || t->from_text)
+			evaluate(t, place, place->round, &values);
+		if (t->from_text)
+			accumulate(&place->sum, &values);
+		if (wanted)
+			publish(place, &values, &interval.metrics, &interval.parts);
+		close_round(place);
+	}
+	t->n_active = 0;
+	t->n_rounds++;
+	t->time_ns = interval.end_ns;
+	return wanted ? hand_over(t, &interval, err) : 0;
+}
+
+size_t tally_rounds(const struct tally *t)
+{
+	return t->n_rounds;
+}
+
+void tally_finish(struct tally *t)
+{
+	struct run *run = &t->job->result->variants[0].runs[t->run];
+
+	t->n_active = 0;
+	for (size_t i = 0; i < t->n_places; i++)
+		if (t->places[i].has_total)
+			t->active[t->n_active++] = i;
+	sort_active(t);
+	FOREACH(number, t->active, t->n_active) {
+		struct place *place = &t->places[*number];
+
+		if (!t->from_text)
+			evaluate(t, place, place->total, &place->sum);
+		/* With no number anywhere, counting may have failed rather than the target slept.
+		 */
+		FOREACH(value, place->sum.values,
+			t->has_number || *number == WHOLE ? 0 : place->sum.n)
+			value_degrade(value, STATUS_NOT_COUNTED, REASON_UNREAD);
+		publish(place, &place->sum, &run->metrics, &run->parts);
+	}
+	complete(&run->metrics, t->time_ns);
+	if (t->guessed)
+		import_warn(
+			t->job,
+			"the counts of the kinds of core were joined as one task's, which their "
+			"times suggest; if perf counted CPUs, record again with -A");
+}

@@ -1,9 +1,0 @@
-/* Comparisons and trends as JSON. perfmonctl-compare(1) and perfmonctl-history(1) list the keys. */
-#pragma once
-
-#include "client/view/format.h"
-#include "common/model/comparison.h"
-#include "common/model/history.h"
-
-void comparison_print_json(const struct view *view, const struct comparison *comparison);
-void history_print_json(const struct view *view, const struct history *history);

@@ -1,0 +1,32 @@
+/* The words for a change and a judgement, the same in every format. */
+#pragma once
+
+#include "client/analysis/comparison.h"
+#include "client/view/layout/grid.h"
+#include "client/view/layout/units.h"
+
+/* A number in a fixed multiple of its unit, or with `scale` NULL in the one that suits it. */
+struct label text_of_number(double number, const char *unit, const struct scale *scale);
+/* Two numbers with one unit and the same decimals: "9.80 … 12.45 ms". */
+struct label text_of_two(double first, const char *between, double second, const char *unit,
+			 const struct scale *scale);
+/* "12.30 ± 0.45 ms", a lone number for one run, or why there is none. */
+struct label text_of_tally(const struct tally *tally, const struct scale *scale);
+/* A signed amount in the metric's unit: "+1.2 ms". */
+struct label text_of_amount(const struct change *change, double amount, const struct scale *scale);
+/* The same as a signed percentage, unless the base is 0. */
+struct label text_of_share(const struct change *change, double amount, const struct scale *scale);
+/* "[+1.0%, +3.2%]", or empty if there is no interval. */
+struct label text_of_interval(const struct change *change, const struct scale *scale);
+/* "no difference", "slower", "lower", "single run" and so on. */
+const char *text_of_verdict(const struct change *change);
+enum style style_of_change(const struct change *change);
+
+/* One cell: text_of_tally, and the status unless it is counted. */
+void grid_add_tally(struct grid *grid, const struct tally *tally, const struct scale *scale);
+/* Three cells: the percentage, its interval and the verdict. */
+void grid_add_change(struct grid *grid, const struct change *change, const struct scale *scale);
+
+/* One sentence that starts with the metric's name. The caller frees it. */
+char *text_of_judgement(const struct judgement *judgement);
+enum style style_of_outcome(enum outcome outcome);

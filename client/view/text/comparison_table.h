@@ -1,0 +1,13 @@
+/* A comparison for people. */
+#pragma once
+
+#include "client/analysis/comparison.h"
+#include "client/view/layout/sheet.h"
+
+/* Markdown is read far from stderr, so it has the warnings and problems too. */
+void comparison_print(const struct view *view, const struct comparison *comparison, bool markdown);
+/* A line for each gate of each pair. */
+void comparison_print_judgements(struct sheet *sheet, const struct comparison *comparison);
+/* "NAME: " if there are several pairs, and then the sentence. The caller frees it. */
+char *comparison_describe_judgement(const struct comparison *comparison, const struct pair *pair,
+				    const struct judgement *judgement);

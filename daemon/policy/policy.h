@@ -1,0 +1,27 @@
+/*
+ * Who may count what. The kernel checks nothing for a process with CAP_PERFMON, so these rules are
+ * the only ones.
+ */
+#pragma once
+
+#include "common/base/error.h"
+#include "daemon/policy/task.h"
+
+/* A client, as it was when it connected. Plain data. */
+struct peer {
+	uid_t uid;
+	gid_t gid;
+	pid_t pid;
+	bool in_system_wide_group;
+	bool shares_our_pids; /* a pid that it sends means the same here */
+};
+
+/* Whether the peer may count CPUs, cgroups, and events that reach beyond its own tasks. */
+bool policy_is_system_wide(const struct peer *peer);
+/* `what` completes "cannot count". `instead` is what the peer could do, or NULL. */
+int policy_check_system_wide(const struct peer *peer, const char *what, const char *instead,
+			     struct error *err);
+/* The kernel's rule for ptrace, for one thread. -ESRCH, with err untouched, if it is exiting. */
+int policy_check_task(const struct peer *peer, const struct task_status *task, struct error *err);
+/* Whether a session or a result of this owner exists, as far as the caller is concerned. */
+bool policy_may_see(uid_t caller, uid_t owner);

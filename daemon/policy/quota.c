@@ -1,0 +1,149 @@
+#include "daemon/policy/quota.h"
+
+#include <assert.h>
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "common/base/alloc.h"
+#include "common/base/clock.h"
+
+#define BUCKETS 256
+#define TICK_CREDIT_NS (20 * NS_PER_MS) /* how far ahead of its share a user may get */
+#define LOG_LINES_PER_SECOND 20
+
+/* A count that starts again each second. */
+struct rate {
+	uint64_t ends_ns, count;
+};
+
+struct account {
+	struct account *next;
+	uid_t uid;
+	uint64_t used[N_SETTINGS];
+	struct rate samples, log_lines;
+	uint64_t lines_held_back;
+	uint64_t ticks_paid_ns; /* when its share will have covered its ticks so far */
+};
+
+static struct account *buckets[BUCKETS];
+static uint64_t used_by_all[N_SETTINGS];
+
+struct account *account_of(uid_t uid)
+{
+	struct account **link = &buckets[uid % BUCKETS];
+
+	while (*link && (*link)->uid != uid)
+		link = &(*link)->next;
+	if (!*link) {
+		*link = NEW(struct account);
+		(*link)->uid = uid;
+	}
+	return *link;
+}
+
+void accounts_forget(void)
+{
+	FOREACH(bucket, buckets, BUCKETS) {
+		while (*bucket) {
+			struct account *account = *bucket;
+
+			*bucket = account->next;
+			free(account);
+		}
+	}
+}
+
+uid_t account_uid(const struct account *account)
+{
+	return account->uid;
+}
+
+int quota_take(struct account *account, enum setting resource, uint64_t amount, struct error *err)
+{
+	enum setting for_all = resource + 1;
+	uint64_t limit = settings.numbers[resource];
+
+	if (account->used[resource] + amount > limit)
+		return settings_refuse(resource, account->used[resource] + amount, limit, err);
+
+	/* One person may own many uids, so root has a reserve that they cannot touch. */
+	limit = settings.numbers[for_all];
+	if (account->uid != 0)
+		limit = settings_less_reserve(limit);
+	if (used_by_all[resource] + amount > limit) {
+		int r = settings_refuse(for_all, used_by_all[resource] + amount, limit, err);
+
+		if (for_all == MAX_DESCRIPTORS && settings.descriptor_limit > 0)
+			error_fill_remedy(
+				err,
+				"count fewer threads or events, or have an administrator raise the daemon's LimitNOFILE= from %" PRIu64
+				", which bounds MaxDescriptors=",
+				settings.descriptor_limit);
+		return r;
+	}
+	account->used[resource] += amount;
+	used_by_all[resource] += amount;
+	return 0;
+}
+
+void quota_release(struct account *account, enum setting resource, uint64_t amount)
+{
+	assert(account->used[resource] >= amount);
+	account->used[resource] -= amount;
+	used_by_all[resource] -= amount;
+}
+
+int quota_resize(struct account *account, enum setting resource, uint64_t *held, uint64_t amount,
+		 struct error *err)
+{
+	if (amount > *held) {
+		int r = quota_take(account, resource, amount - *held, err);
+		if (r < 0)
+			return r;
+	} else {
+		quota_release(account, resource, *held - amount);
+	}
+	*held = amount;
+	return 0;
+}
+
+uint64_t quota_in_use(enum setting resource)
+{
+	return used_by_all[resource];
+}
+
+static uint64_t rate_add(struct rate *rate, uint64_t amount, uint64_t now_ns)
+{
+	if (now_ns >= rate->ends_ns)
+		*rate = (struct rate){ .ends_ns = now_ns + NS_PER_S };
+	return rate->count += amount;
+}
+
+uint64_t quota_count_samples(struct account *account, uint64_t samples, uint64_t now_ns)
+{
+	uint64_t count = rate_add(&account->samples, samples, now_ns);
+
+	return count > settings.numbers[MAX_SAMPLE_RATE_PER_USER] ? account->samples.ends_ns : 0;
+}
+
+bool quota_may_tick(const struct account *account, uint64_t now_ns)
+{
+	return account->ticks_paid_ns <= now_ns + TICK_CREDIT_NS;
+}
+
+void quota_count_tick(struct account *account, uint64_t started_ns, uint64_t ended_ns)
+{
+	account->ticks_paid_ns =
+		MAX(account->ticks_paid_ns, started_ns) + 2 * (ended_ns - started_ns);
+}
+
+bool quota_may_log(struct account *account, uint64_t now_ns, uint64_t *ret_held_back)
+{
+	if (rate_add(&account->log_lines, 1, now_ns) > LOG_LINES_PER_SECOND) {
+		account->lines_held_back++;
+		return false;
+	}
+	*ret_held_back = account->lines_held_back;
+	account->lines_held_back = 0;
+	return true;
+}

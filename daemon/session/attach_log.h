@@ -1,0 +1,37 @@
+/* The threads that an attach has dealt with and when, and what follows for their offspring. */
+#pragma once
+
+#include "common/base/clock.h"
+#include "daemon/pmu/births.h"
+#include "daemon/policy/task.h"
+
+/* From the moment that a thread inherits counters until its birth is recorded, at most. */
+#define BIRTH_TAKES_NS (500 * NS_PER_US)
+
+struct roster_entry {
+	struct task_id task;
+	uint64_t before_ns, after_ns; /* its counters were opened between these */
+	bool is_open;                 /* if not, it was exiting or it was refused */
+	bool is_refused;
+};
+
+/* Zeroed, it is empty. */
+struct roster {
+	struct roster_entry *entries; /* by tid */
+	size_t n;
+};
+
+void roster_add(struct roster *roster, const struct roster_entry *entry);
+void roster_remove(struct roster *roster, pid_t tid);
+void roster_clear(struct roster *roster);
+
+enum coverage {
+	COVERED, /* it has been dealt with, or has inherited counters */
+	UNCOVERED,
+	BORN_MEANWHILE, /* it or an ancestor was born while *ret_culprit was being opened */
+	UNRECORDED,     /* nothing says who started it */
+};
+
+/* `births` may be NULL. */
+enum coverage roster_coverage(const struct roster *roster, struct births *births, pid_t tid,
+			      struct task_id *ret_culprit);

@@ -1,0 +1,60 @@
+/*
+ * One measurement, from opening its counters to its totals. It owns no timer: whoever drives it
+ * calls session_tick at session_deadline, and session_notice when a watched descriptor is ready.
+ */
+#pragma once
+
+#include "common/model/result.h"
+#include "daemon/policy/quota.h"
+#include "daemon/session/interval_log.h"
+#include "daemon/session/plan.h"
+
+enum session_state {
+	SESSION_OPENING,
+	SESSION_RUNNING,
+	SESSION_ENDED,
+};
+
+struct session;
+
+/* The interval is borrowed. */
+typedef void interval_sink(void *userdata, const struct slice *interval);
+
+/* Check the request. Opening then takes one or more ticks. `pidfd` is borrowed, or -1. */
+int session_new(const struct start_spec *spec, const struct peer *peer, int pidfd,
+		interval_sink *sink, void *userdata, struct session **ret_session,
+		struct error *err);
+void session_free(struct session *session);
+DEFINE_AUTO(session)
+
+enum session_state session_state(const struct session *session);
+/* On the kernel's clock; NEVER if only a descriptor or a call can change anything. */
+uint64_t session_deadline(const struct session *session);
+/* Do what is due. It can fail only while opening, and the session is then of no further use. */
+int session_tick(struct session *session, struct error *err);
+
+#define SESSION_WATCHED_FDS 2
+/* The descriptors to watch for reading, or -1. Each may go away, but none is replaced. */
+void session_watched_fds(const struct session *session, int ret_fds[SESSION_WATCHED_FDS]);
+void session_notice(struct session *session);
+
+/* These do nothing unless it is running. */
+void session_set_paused(struct session *session, bool paused);
+/* Read the counters, so that the totals are those of this moment. */
+void session_refresh(struct session *session);
+/* End with END_EXPIRED at that time, unless something else comes first. */
+void session_expire_at(struct session *session, uint64_t time_ns);
+/* Read a last time, pass on the last interval, and close the counters. */
+void session_end(struct session *session, enum run_end end);
+
+/* The totals as of the last reading, without intervals and without an id. Not while opening. */
+struct result *session_result(const struct session *session);
+const char *session_title(const struct session *session);
+const char *session_created_at(const struct session *session);
+const struct dict *session_tags(const struct session *session);
+bool session_has_intervals(const struct session *session);
+struct plan *session_plan(const struct session *session);
+const struct part_labels *session_labels(const struct session *session);
+struct history *session_history(struct session *session);
+/* Roughly what an ended session keeps, apart from its history. */
+size_t session_bytes(const struct session *session);

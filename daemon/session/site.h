@@ -1,0 +1,39 @@
+/* A plan's groups at one place, and one session's share of what they count. For counters.c. */
+#pragma once
+
+#include "daemon/session/counters.h"
+
+enum span {
+	SPAN_TOTAL,
+	SPAN_INTERVAL, /* since the last cut */
+	N_SPANS,
+};
+
+struct track {
+	struct group *group; /* NULL if its PMU does not cover the place */
+	unsigned outages;    /* of the group, when it was last read */
+};
+
+struct site_cell {
+	struct reading last; /* the group's, at the last poll */
+	struct reading counted[N_SPANS];
+	unsigned flags[N_SPANS];
+	bool is_open, is_stale;
+};
+
+struct site {
+	const struct plan *plan;
+	struct part_label label;
+	size_t row; /* of its part; 0 if there are no parts */
+	bool on_exec, has_offspring;
+	struct track *tracks; /* one for each group of the plan */
+	struct site_cell cells[];
+};
+
+int site_open(const struct plan *plan, const struct place *place, struct site **ret_site);
+void site_free(struct site *site);
+void site_poll(struct site *site, enum poll_mode mode);
+void site_flag(struct site *site, unsigned flags);
+/* Fill one tally for each cell. */
+void site_tally(const struct site *site, enum span span, struct tally *ret_tallies);
+void site_cut(struct site *site);

@@ -1,0 +1,29 @@
+/*
+ * Opening counters on a few threads, in one round trip to the opener. A tid may pass to another's
+ * thread at any moment, and a thread may gain privileges. So each is checked before and after the
+ * opening, both times through a directory that is tied to it. For attach.c.
+ */
+#pragma once
+
+#include "daemon/session/attach_log.h"
+#include "daemon/session/counters.h"
+#include "daemon/session/sentinel.h"
+
+#define OPENING_MOST_THREADS 8 /* about a millisecond's work */
+
+struct opening {
+	struct target *target;
+	struct peer peer;
+	struct counters *counters;
+	struct sentinel *sentinel; /* if not NULL, the next round trip may open it too */
+	bool saw_siblings; /* set when a thread that was opened is not alone in its process */
+};
+
+/* How many threads fit one call, at least 1. */
+size_t opening_capacity(const struct opening *opening);
+/*
+ * Give each task an entry. One that has gone, and a descendant that is not the peer's, is left
+ * closed. After an error the counters must be freed: they may hold threads that failed the check.
+ */
+int opening_run(struct opening *opening, const struct task_id *tasks, size_t n,
+		struct roster_entry *ret_entries, struct error *err);

@@ -1,0 +1,90 @@
+/*
+ * Stored results. Every function but store_health waits for the disk, so they belong on one worker
+ * thread. A result is its owner's and root's; to anyone else it is ERROR_NOT_FOUND.
+ */
+#pragma once
+
+#include <sys/types.h>
+
+#include "common/model/result.h"
+#include "common/wire/piece.h"
+#include "daemon/store/database.h"
+
+#define ID_LENGTH 12
+
+struct id {
+	char text[ID_LENGTH + 1];
+};
+
+/* Random, so that an id tells nothing of what others do, and is never used twice. */
+struct id id_new(void);
+/* Fill err with an ERROR_NOT_FOUND. Returns -ENOENT. */
+int id_not_found(const char *id, struct error *err);
+
+struct store;
+
+/* The file is opened by store_open, or on first use; after a failure, each use tries again. */
+struct store *store_new(const char *directory);
+int store_open(struct store *store, struct error *err);
+void store_free(struct store *store);
+
+struct store_health {
+	bool ok; /* the last use worked */
+	unsigned failures, set_aside;
+};
+
+struct store_health store_health(const struct store *store);
+
+struct stored_piece {
+	char *json; /* an object; see common/wire/piece.h */
+	bool has_runs;
+};
+
+/* One transaction: it is all stored, and synced, or none of it. */
+struct store_write {
+	struct id id;
+	uid_t owner;
+	enum stored_state state;
+	struct result
+		*result;   /* owned; its head is stored. NULL to add pieces to an earlier write. */
+	bool drops_pieces; /* those of earlier writes */
+	struct stored_piece *pieces;
+	size_t n_pieces;
+	uint64_t result_limit, owner_limit, machine_limit;
+};
+
+/* Takes the limits from the settings, so call it on the loop's thread. */
+struct store_write store_write_begin(struct id id, uid_t owner, enum stored_state state);
+/* Add the pieces that the cursor has left. */
+void store_write_add_pieces(struct store_write *write, struct piece_cursor *cursor);
+void store_write_clear(struct store_write *write);
+int store_write(struct store *store, struct store_write *write, struct error *err);
+/* An unfinished write will not go on: a checkpoint becomes a result, and an upload is dropped. */
+int store_abandon(struct store *store, const char *id, struct error *err);
+
+/*
+ * Append to `into` the JSON of a result with all its runs but no intervals. -EMSGSIZE, as an
+ * ERROR_EXPECTED_MORE, if that is over `limit` bytes.
+ */
+int store_read_totals(struct store *store, const char *id, uid_t caller, size_t limit,
+		      struct buffer *into, struct error *err);
+/*
+ * Append the JSON of the head if *position is 0, and else of the next piece. Moves *position on,
+ * and returns 1 if another piece follows.
+ */
+int store_read_next(struct store *store, const char *id, uid_t caller, int64_t *position,
+		    struct buffer *into, struct error *err);
+
+struct store_query {
+	uid_t caller;
+	bool all_users;
+	const struct dict *tags;
+	const char *before; /* may be NULL */
+	size_t limit;
+};
+
+int store_list(struct store *store, const struct store_query *query, struct entries *into,
+	       struct error *err);
+int store_delete(struct store *store, const char *id, uid_t caller, struct error *err);
+/* Delete what was stored longer ago than this. */
+int store_expire(struct store *store, uint64_t age_ns, struct error *err);
