@@ -68,14 +68,14 @@ static int by_row(const void *a, const void *b)
 }
 
 /* The sum of these shares in each run of one side. */
-static struct tally add_up(const struct shares *all, const struct share *first, size_t n, int side,
-			   const char *metric)
+static struct observations add_up(const struct shares *all, const struct share *first, size_t n,
+				  int side, const char *metric)
 {
 	struct series series = { .worst = metrics_find(&all->kinds[side], metric) };
 	bool seen = false;
 
 	if (!series.worst)
-		return tally_of_series(&series);
+		return observations_of_series(&series);
 
 	AUTO_FREE double *sums = xcalloc(all->runs[side], sizeof(*sums));
 	FOREACH(share, first, n) {
@@ -90,7 +90,7 @@ static struct tally add_up(const struct shares *all, const struct share *first, 
 	}
 	/* A function that was never called took no time, but nothing is known of an absent CPU. */
 	if (!seen && !first->part->name)
-		return tally_of_series(&(struct series){ 0 });
+		return observations_of_series(&(struct series){ 0 });
 
 	FOREACH(sum, sums, all->runs[side]) {
 		if (isnan(*sum))
@@ -98,7 +98,7 @@ static struct tally add_up(const struct shares *all, const struct share *first, 
 		else
 			*PUSH(series.numbers, series.n) = *sum;
 	}
-	return tally_of_series(&series);
+	return observations_of_series(&series);
 }
 
 static size_t count_alike(const struct shares *all, const struct share *first,

@@ -15,29 +15,29 @@ const char *const verdict_names[] = {
 	[VERDICT_HIGHER] = "higher",
 };
 
-struct tally tally_of_series(struct series *series)
+struct observations observations_of_series(struct series *series)
 {
-	struct tally tally = { .status = STATUS_NOT_COUNTED };
+	struct observations observations = { .status = STATUS_NOT_COUNTED };
 
 	if (series->worst) {
-		tally.present = true;
-		tally.status = series->worst->status;
-		tally.reason = xstrdup(series->worst->reason);
-		TEXT_COPY(tally.unit, series->worst->unit);
+		observations.present = true;
+		observations.status = series->worst->status;
+		observations.reason = xstrdup(series->worst->reason);
+		TEXT_COPY(observations.unit, series->worst->unit);
 	}
 	if (series->n > 0) {
-		tally.numbers = STEAL(series->numbers);
-		tally.summary = summary_of(tally.numbers, series->n);
-		tally.outliers = outliers_count(tally.numbers, &tally.summary);
+		observations.numbers = STEAL(series->numbers);
+		observations.summary = summary_of(observations.numbers, series->n);
+		observations.outliers = outliers_count(observations.numbers, &observations.summary);
 	}
 	if (series->n > 0 && series->n_unknown > 0) {
-		free(tally.reason);
-		tally.status = STATUS_PARTIAL;
-		tally.reason = xasprintf("no number in %zu of %zu runs", series->n_unknown,
-					 series->n + series->n_unknown);
+		free(observations.reason);
+		observations.status = STATUS_PARTIAL;
+		observations.reason = xasprintf("no number in %zu of %zu runs", series->n_unknown,
+						series->n + series->n_unknown);
 	}
 	series_clear(series);
-	return tally;
+	return observations;
 }
 
 static double sum_of_bounds(const struct variant *variant, const char *metric)
@@ -54,36 +54,38 @@ static double sum_of_bounds(const struct variant *variant, const char *metric)
 	return sum;
 }
 
-struct tally tally_of(const struct variant *variant, const char *metric)
+struct observations observations_of(const struct variant *variant, const char *metric)
 {
 	struct series series = series_collect(variant, metric);
-	struct tally tally = tally_of_series(&series);
+	struct observations observations = observations_of_series(&series);
 
-	if (tally.summary.n > 0)
-		tally.slack = sum_of_bounds(variant, metric) / (double)tally.summary.n;
-	return tally;
+	if (observations.summary.n > 0)
+		observations.slack =
+			sum_of_bounds(variant, metric) / (double)observations.summary.n;
+	return observations;
 }
 
-struct tally tally_copy(const struct tally *tally)
+struct observations observations_copy(const struct observations *observations)
 {
-	struct tally copy = *tally;
+	struct observations copy = *observations;
 
-	if (tally->numbers)
-		copy.numbers = xmemdup(tally->numbers, tally->summary.n * sizeof(*tally->numbers));
-	copy.reason = xstrdup(tally->reason);
+	if (observations->numbers)
+		copy.numbers = xmemdup(observations->numbers,
+				       observations->summary.n * sizeof(*observations->numbers));
+	copy.reason = xstrdup(observations->reason);
 	return copy;
 }
 
-bool tally_is_sound(const struct tally *tally)
+bool observations_is_sound(const struct observations *observations)
 {
-	return tally->summary.n > 0 && tally->status <= STATUS_SCALED;
+	return observations->summary.n > 0 && observations->status <= STATUS_SCALED;
 }
 
-void tally_clear(struct tally *tally)
+void observations_clear(struct observations *observations)
 {
-	free(tally->numbers);
-	free(tally->reason);
-	*tally = (struct tally){ .status = STATUS_NOT_COUNTED };
+	free(observations->numbers);
+	free(observations->reason);
+	*observations = (struct observations){ .status = STATUS_NOT_COUNTED };
 }
 
 void change_refuse(struct change *change, const char *format, ...)
@@ -100,13 +102,14 @@ void change_refuse(struct change *change, const char *format, ...)
 	change->problem = xstrdup(problem);
 }
 
-static void check_side(struct change *change, const struct tally *tally, const char *side)
+static void check_side(struct change *change, const struct observations *observations,
+		       const char *side)
 {
-	if (!tally->present)
+	if (!observations->present)
 		change_refuse(change, "missing on the %s side", side);
-	else if (!tally_is_sound(tally))
-		change_refuse(change, "%s on the %s side%s%s", status_names[tally->status], side,
-			      tally->reason ? ": " : "", tally->reason ?: "");
+	else if (!observations_is_sound(observations))
+		change_refuse(change, "%s on the %s side%s%s", status_names[observations->status],
+			      side, observations->reason ? ": " : "", observations->reason ?: "");
 }
 
 static void judge(struct change *change)
@@ -139,7 +142,7 @@ static void judge(struct change *change)
 		change_refuse(change, "the numbers are too large to compare");
 }
 
-struct change change_of(const char *metric, struct tally base, struct tally new)
+struct change change_of(const char *metric, struct observations base, struct observations new)
 {
 	struct change change = { .metric = xstrdup(metric), .base = base, .new = new };
 
@@ -189,8 +192,8 @@ void change_clear(struct change *change)
 {
 	free(change->metric);
 	free(change->problem);
-	tally_clear(&change->base);
-	tally_clear(&change->new);
+	observations_clear(&change->base);
+	observations_clear(&change->new);
 	*change = (struct change){ 0 };
 }
 

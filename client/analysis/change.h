@@ -4,7 +4,7 @@
 #include "client/analysis/statistics.h"
 
 /* One metric over the successful runs of a variant. It owns all that it points to. */
-struct tally {
+struct observations {
 	double *numbers;        /* summary.n of them, in the order of their runs */
 	struct summary summary; /* n is 0 if no run has a number */
 	size_t outliers;
@@ -16,13 +16,13 @@ struct tally {
 	double slack;
 };
 
-struct tally tally_of(const struct variant *variant, const char *metric);
+struct observations observations_of(const struct variant *variant, const char *metric);
 /* Takes over the series's numbers, and leaves it empty. */
-struct tally tally_of_series(struct series *series);
-struct tally tally_copy(const struct tally *tally);
+struct observations observations_of_series(struct series *series);
+struct observations observations_copy(const struct observations *observations);
 /* Whether it has numbers, and none is missing or partial. */
-bool tally_is_sound(const struct tally *tally);
-void tally_clear(struct tally *tally);
+bool observations_is_sound(const struct observations *observations);
+void observations_clear(struct observations *observations);
 
 enum verdict {
 	VERDICT_INCOMPARABLE, /* `problem` says why, and the estimate is meaningless */
@@ -37,7 +37,7 @@ extern const char *const verdict_names[VERDICT_HIGHER + 1];
 
 struct change {
 	char *metric;
-	struct tally base, new;
+	struct observations base, new;
 	enum verdict verdict;
 	struct estimate estimate; /* new - base, in the metric's unit */
 	char *problem;
@@ -49,7 +49,7 @@ struct changes {
 };
 
 /* Takes over both tallies. */
-struct change change_of(const char *metric, struct tally base, struct tally new);
+struct change change_of(const char *metric, struct observations base, struct observations new);
 /* Make it incomparable, unless it is already. */
 void change_refuse(struct change *change, const char *format, ...) PRINTF_LIKE(2);
 

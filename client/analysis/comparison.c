@@ -59,7 +59,8 @@ static void compare_metrics(struct comparison *comparison, struct pair *pair,
 	FOREACH(name, names.items, names.n) {
 		struct change *change = PUSH(pair->changes.items, pair->changes.n);
 
-		*change = change_of(*name, tally_of(pair->base, *name), tally_of(pair->new, *name));
+		*change = change_of(*name, observations_of(pair->base, *name),
+				    observations_of(pair->new, *name));
 		if (change->problem && strv_contains(&rules->metrics, *name) &&
 		    !is_gated(rules, *name))
 			strv_add_once(&comparison->problems, "%s of \"%s\": %s", *name,

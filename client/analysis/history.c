@@ -31,30 +31,32 @@ static const char *obstacle(const char *metric, const struct trend_point *a,
 static const struct trend_point *last_sound_point(const struct trend *trend, size_t n)
 {
 	while (n-- > 0)
-		if (tally_is_sound(&trend->points[n].change.new))
+		if (observations_is_sound(&trend->points[n].change.new))
 			return &trend->points[n];
 	return NULL;
 }
 
-/* Takes over `tally`, which is that of `to`. */
+/* Takes over `observations`, which is that of `to`. */
 static struct change change_between(const char *metric, const struct trend_point *from,
-				    const struct trend_point *to, struct tally tally)
+				    const struct trend_point *to, struct observations observations)
 {
 	if (!from) {
-		struct change first = { .metric = xstrdup(metric), .new = tally };
+		struct change first = { .metric = xstrdup(metric), .new = observations };
 
 		change_refuse(&first, "nothing earlier");
 		return first;
 	}
 
-	struct change change = change_of(metric, tally_copy(&from->change.new), tally);
+	struct change change =
+		change_of(metric, observations_copy(&from->change.new), observations);
 	const char *why = obstacle(metric, from, to);
 	if (why)
 		change_refuse(&change, "%s", why);
 	return change;
 }
 
-static void add_point(struct trend *trend, const struct result *result, struct tally tally)
+static void add_point(struct trend *trend, const struct result *result,
+		      struct observations observations)
 {
 	struct trend_point *point = PUSH(trend->points, trend->n_points);
 
@@ -64,20 +66,20 @@ static void add_point(struct trend *trend, const struct result *result, struct t
 	point->user_only = result->user_only;
 	dict_extend(&point->tags, &result->tags);
 	point->change = change_between(trend->metric, last_sound_point(trend, trend->n_points - 1),
-				       point, tally);
+				       point, observations);
 }
 
 void history_add(struct history *history, const struct result *result, const struct strv *metrics)
 {
 	FOREACH(metric, metrics->items, metrics->n) {
 		FOREACH(variant, result->variants, result->n_variants) {
-			struct tally tally = tally_of(variant, *metric);
+			struct observations observations = observations_of(variant, *metric);
 
-			if (tally.present)
+			if (observations.present)
 				add_point(find_trend(history, *metric, variant->name), result,
-					  tally);
+					  observations);
 			else
-				tally_clear(&tally);
+				observations_clear(&observations);
 		}
 	}
 }
@@ -89,10 +91,10 @@ struct change trend_overall(const struct trend *trend)
 	const struct trend_point *first = trend->points;
 
 	while (first < last &&
-	       (!tally_is_sound(&first->change.new) || obstacle(trend->metric, first, last)))
+	       (!observations_is_sound(&first->change.new) || obstacle(trend->metric, first, last)))
 		first++;
 	return change_between(trend->metric, first < last ? first : NULL, last,
-			      tally_copy(&last->change.new));
+			      observations_copy(&last->change.new));
 }
 
 void history_clear(struct history *history)

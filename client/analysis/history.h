@@ -9,8 +9,9 @@ struct trend_point {
 	char *cpu_model; /* NULL if it is unknown */
 	bool user_only;
 	/*
-	 * change.new is this point's own tally, and change.base that of the last sound point before
-	 * it. Incomparable for the first, and where the CPU model or the counting mode changed.
+	 * change.new is this point's own observations, and change.base that of the last sound point
+	 * before it. Incomparable for the first, and where the CPU model or the counting mode
+	 * changed.
 	 */
 	struct change change;
 };

@@ -258,11 +258,11 @@ void bench_options_metrics(const struct invocation *call, struct start_spec *int
 	static const char *const times[] = { "wall-clock", "user-time", "system-time" };
 	const struct bench_options *options = call->own;
 	const struct gates *gates = &options->judge.rules.gates;
-	SCOPED(plan) struct plan asked = { 0 };
+	SCOPED(assignment) struct assignment asked = { 0 };
 
 	strv_extend(&into->metrics, &options->metrics);
 	strv_extend(&into->metrics, &call->shared.metrics);
-	plan_make(&asked, into);
+	assignment_make(&asked, into);
 
 	/* A gate's metric is no longer optional, but the other defaults still are. */
 	bool by_default = into->metrics.n == 0;

@@ -59,9 +59,9 @@ static int carry_out(struct invocation *call, char *const *words, enum dispatch_
 		return 0;
 	}
 	if (mode == DISPATCH_ARRIVED)
-		elsewhere_arrive(call);
-	else if (elsewhere_is_needed(call))
-		return elsewhere_run(call, words, err);
+		remote_exec_arrive(call);
+	else if (remote_exec_is_needed(call))
+		return remote_exec_run(call, words, err);
 	current_words = words;
 	return call->verb->run(call, err);
 }

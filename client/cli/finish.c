@@ -4,8 +4,8 @@
 #include "client/source/daemon/stored.h"
 #include "common/base/log.h"
 
-void deliver_save(struct connection *connection, const struct shared_options *options,
-		  struct result *result)
+void finish_save(struct connection *connection, const struct shared_options *options,
+		 struct result *result)
 {
 	struct error err;
 
@@ -16,7 +16,7 @@ void deliver_save(struct connection *connection, const struct shared_options *op
 		      err.remedy[0] ? "; " : "", err.remedy);
 }
 
-int deliver_print(const struct result *result, struct output *output, struct error *err)
+int finish_print(const struct result *result, struct output *output, struct error *err)
 {
 	int r = output_result(output, result, err);
 
@@ -26,32 +26,32 @@ int deliver_print(const struct result *result, struct output *output, struct err
 	return r;
 }
 
-int deliver_session(const struct result *result, struct output *output, struct error *err)
+int finish_session(const struct result *result, struct output *output, struct error *err)
 {
-	int r = deliver_print(result, output, err);
+	int r = finish_print(result, output, err);
 
 	return r == 0 && session_run(result)->end == END_INTERRUPTED ? EXIT_TROUBLE : r;
 }
 
-int deliver(struct connection *connection, const struct shared_options *options,
-	    struct result *result, struct output *output, struct error *err)
+int finish_result(struct connection *connection, const struct shared_options *options,
+		  struct result *result, struct output *output, struct error *err)
 {
-	deliver_save(connection, options, result);
-	return deliver_print(result, output, err);
+	finish_save(connection, options, result);
+	return finish_print(result, output, err);
 }
 
-int deliver_interval(void *output, const struct interval *interval, struct error *err)
+int finish_interval(void *output, const struct interval *interval, struct error *err)
 {
 	return output_interval(output, interval, err);
 }
 
-static int deliver_interval_json(void *output, const char *json, size_t size, struct error *err)
+static int finish_interval_json(void *output, const char *json, size_t size, struct error *err)
 {
 	return output_interval_json(output, json, size, err);
 }
 
-int deliver_open_live(const struct shared_options *options, struct output **ret_output,
-		      struct interval_sink *ret_sink, struct error *err)
+int finish_open_live(const struct shared_options *options, struct output **ret_output,
+		     struct interval_sink *ret_sink, struct error *err)
 {
 	const struct format *format;
 
@@ -60,8 +60,8 @@ int deliver_open_live(const struct shared_options *options, struct output **ret_
 		r = output_open_format(options->output, stdout, format, true, ret_output, err);
 	if (r == 0)
 		*ret_sink = (struct interval_sink){
-			deliver_interval, *ret_output, .keep = !format->interval,
-			.handle_text = format->prints_interval_json ? deliver_interval_json : NULL
+			finish_interval, *ret_output, .keep = !format->interval,
+			.handle_text = format->prints_interval_json ? finish_interval_json : NULL
 		};
 	return r;
 }

@@ -14,7 +14,7 @@ static bool runs_a_command(const struct invocation *call)
 	       (verb->takes_command && call->args.n > 0);
 }
 
-bool elsewhere_is_needed(const struct invocation *call)
+bool remote_exec_is_needed(const struct invocation *call)
 {
 	const struct verb *verb = call->verb;
 
@@ -35,7 +35,7 @@ static bool writes_at_home(const struct invocation *call)
 	return !runs_a_command(call) && path && !streq(path, "-");
 }
 
-void elsewhere_arrive(struct invocation *call)
+void remote_exec_arrive(struct invocation *call)
 {
 	call->shared.address.host = NULL;
 	if (writes_at_home(call))
@@ -77,7 +77,7 @@ static int open_output(const struct invocation *call, struct output **ret_output
 					  call->shared.interval_ns > 0, ret_output, err);
 }
 
-int elsewhere_run(const struct invocation *call, char *const *words, struct error *err)
+int remote_exec_run(const struct invocation *call, char *const *words, struct error *err)
 {
 	AUTO(output) struct output *output = NULL;
 	SCOPED(strv) struct strv list = { 0 };

@@ -6,8 +6,8 @@
 
 #include "client/cli/verb.h"
 
-bool elsewhere_is_needed(const struct invocation *call);
+bool remote_exec_is_needed(const struct invocation *call);
 /* Send the words that `call` was parsed from. Returns the verb's exit status there. */
-int elsewhere_run(const struct invocation *call, char *const *words, struct error *err);
+int remote_exec_run(const struct invocation *call, char *const *words, struct error *err);
 /* On the host: leave out of the call what the sender sees to. */
-void elsewhere_arrive(struct invocation *call);
+void remote_exec_arrive(struct invocation *call);

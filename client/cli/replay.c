@@ -71,5 +71,5 @@ int replay(const struct invocation *call, const struct strv *paths, struct impor
 	if (!save)
 		return output_result(output, result, err);
 	r = store(&shared->address, result, err);
-	return r < 0 ? r : deliver_print(result, output, err);
+	return r < 0 ? r : finish_print(result, output, err);
 }

@@ -44,7 +44,7 @@ static void disconnect(struct collector *collector, const struct error *why)
 	connection_free(STEAL(collector->connection));
 	description_clear(&collector->daemon);
 	FOREACH(subject, collector->subjects, collector->n_subjects) {
-		gauge_clear(&subject->gauge);
+		meter_clear(&subject->gauge);
 		odometer_end_session(&subject->odometer);
 	}
 }
@@ -83,9 +83,9 @@ static int start_subject(struct collector *collector, struct subject *subject, s
 	spec.target.cpus = subject->kind == SUBJECT_CPUS ? xstrdup(subject->name) : NULL;
 	spec.target.cgroup = xstrdup(subject->cgroup);
 	choose_events(collector, subject, &spec);
-	int r = gauge_check_cgroup(subject->cgroup, err);
+	int r = meter_check_cgroup(subject->cgroup, err);
 	if (r == 0)
-		r = gauge_start(&subject->gauge, collector->connection, &spec, -1, err);
+		r = meter_start(&subject->gauge, collector->connection, &spec, -1, err);
 	if (r < 0)
 		return r;
 
@@ -151,11 +151,11 @@ int collector_mend(struct collector *collector, struct error *err)
 /* Only a lost connection is an error. */
 static int read_subject(struct collector *collector, struct subject *subject, struct error *err)
 {
-	int r = gauge_read(&subject->gauge, collector->connection, err);
+	int r = meter_read(&subject->gauge, collector->connection, err);
 	if (r < 0 && r != -EREMOTEIO)
 		return r;
 	if (r == 0) {
-		const struct run *run = gauge_run(subject->gauge.latest);
+		const struct run *run = meter_run(subject->gauge.latest);
 
 		odometer_update(&subject->odometer, run);
 		if (run->end == END_RUNNING)
@@ -166,7 +166,7 @@ static int read_subject(struct collector *collector, struct subject *subject, st
 		   kind_names[subject->kind], subject->name);
 	complain(&subject->complaint, err);
 	odometer_end_session(&subject->odometer);
-	return gauge_stop(&subject->gauge, collector->connection, err);
+	return meter_stop(&subject->gauge, collector->connection, err);
 }
 
 void collector_read(struct collector *collector)
@@ -187,7 +187,7 @@ void collector_read(struct collector *collector)
 void collector_clear(struct collector *collector)
 {
 	FOREACH(subject, collector->subjects, collector->n_subjects) {
-		gauge_clear(&subject->gauge);
+		meter_clear(&subject->gauge);
 		odometer_clear(&subject->odometer);
 		free(subject->name);
 		free(subject->cgroup);

@@ -18,7 +18,7 @@
 struct process {
 	struct proc_entry entry;
 	uint64_t recent_ticks; /* of CPU time since the last refresh, by /proc */
-	struct gauge gauge;
+	struct meter gauge;
 	bool is_new, with_children;
 	bool ran, ran_before; /* between the session's last two reads, and the two before */
 	char *refusal;
@@ -56,7 +56,7 @@ struct processes *processes_new(struct connection *connection, const struct desc
 
 static void process_clear(struct process *process)
 {
-	gauge_clear(&process->gauge);
+	meter_clear(&process->gauge);
 	string_set(&process->refusal, NULL);
 }
 
@@ -86,7 +86,7 @@ static int stop(struct processes *all, struct process *process, struct error *er
 {
 	all->n_counted -= process->gauge.id != NULL;
 	process->ran = process->ran_before = false;
-	return gauge_stop(&process->gauge, all->connection, err);
+	return meter_stop(&process->gauge, all->connection, err);
 }
 
 /* Move what is known of a process that is still there into `into`. */
@@ -98,7 +98,7 @@ static void carry_over(struct process *old, const struct proc_entry *entry, stru
 	into->with_children = entry->reaped_faults != old->entry.reaped_faults;
 	/* An exec may have made it one that can be counted. */
 	into->wait = old->wait > 0 && streq(old->entry.name, entry->name) ? old->wait - 1 : 0;
-	old->gauge = (struct gauge){ 0 };
+	old->gauge = (struct meter){ 0 };
 	old->refusal = NULL;
 }
 
@@ -158,14 +158,14 @@ static double task_seconds(const struct run *run)
 
 static int read_one(struct processes *all, struct process *process, struct error *err)
 {
-	struct gauge *gauge = &process->gauge;
+	struct meter *gauge = &process->gauge;
 
-	int r = gauge_read(gauge, all->connection, err);
+	int r = meter_read(gauge, all->connection, err);
 	if (r < 0)
 		return r == -EREMOTEIO ? stop(all, process, err) : r;
 	process->ran_before = process->ran;
 	process->ran =
-		task_seconds(gauge_run(gauge->latest)) > task_seconds(gauge_run(gauge->previous));
+		task_seconds(meter_run(gauge->latest)) > task_seconds(meter_run(gauge->previous));
 	return 0;
 }
 
@@ -184,8 +184,8 @@ static const char *user_name(struct processes *all, uid_t uid)
 static void show(struct processes *all, const struct process *process, struct board *board)
 {
 	const struct proc_entry *entry = &process->entry;
-	const struct run *now = gauge_run(process->gauge.latest);
-	const struct run *before = gauge_run(process->gauge.previous);
+	const struct run *now = meter_run(process->gauge.latest);
+	const struct run *before = meter_run(process->gauge.previous);
 	struct line *line = board_line(board, entry->pid, entry->birth, entry->name);
 
 	string_set(&line->user, geteuid() == 0 ? user_name(all, entry->uid) : NULL);
@@ -212,7 +212,7 @@ static int start(struct processes *all, struct process *process, struct error *e
 		return 0;
 	}
 
-	int r = gauge_start(&process->gauge, all->connection, &all->spec, pidfd, err);
+	int r = meter_start(&process->gauge, all->connection, &all->spec, pidfd, err);
 	all->n_counted += r == 0;
 	if (r != -EREMOTEIO)
 		return r;
@@ -255,7 +255,7 @@ static int allot(struct processes *all, bool shed, struct error *err)
 
 	for (size_t i = 0; i < n && r == 0; i++) {
 		struct process *process = claims[i];
-		const struct run *run = gauge_run(process->gauge.latest);
+		const struct run *run = meter_run(process->gauge.latest);
 
 		/* The scan comes before the reads, so a new child may date from either interval. */
 		if (i >= all->budget || (shed && (process->ran || process->ran_before)) ||

@@ -98,7 +98,7 @@ static int read_options(const struct invocation *call, struct top *top, struct e
 	if (call->shared.by.n > 0 && !has_target)
 		return usage_error(call, err, "--by needs a target");
 
-	r = gauge_check_cgroup(spec->target.cgroup, err);
+	r = meter_check_cgroup(spec->target.cgroup, err);
 	if (r < 0)
 		return r;
 

@@ -19,7 +19,7 @@ static int start(struct target_source *source, struct error *err)
 {
 	strv_clear(&source->threads);
 	list_threads(source, &source->threads);
-	return gauge_start(&source->gauge, source->connection, source->spec, source->pidfd, err);
+	return meter_start(&source->gauge, source->connection, source->spec, source->pidfd, err);
 }
 
 /* The kernel bills a new thread to the one that started it, until a new session gives it a line. */
@@ -39,12 +39,12 @@ static bool threads_have_changed(const struct target_source *source)
 
 static void show(const struct target_source *source, struct board *board)
 {
-	const struct run *now = gauge_run(source->gauge.latest);
-	const struct run *before = gauge_run(source->gauge.previous);
+	const struct run *now = meter_run(source->gauge.latest);
+	const struct run *before = meter_run(source->gauge.previous);
 
 	board_begin(board);
 	FOREACH(part, now->parts.items, now->parts.n) {
-		const struct part *earlier = gauge_same_part(before, part, part - now->parts.items);
+		const struct part *earlier = meter_same_part(before, part, part - now->parts.items);
 		int id = source->spec->by_thread ? part->thread : part->cpu;
 		const struct value *clock = metrics_find(&part->metrics, "task-clock");
 		struct line *line = board_line(board, id, 0, part->name);
@@ -66,14 +66,14 @@ int target_source_refresh(struct target_source *source, struct board *board, str
 	if (!source->gauge.id)
 		return start(source, err);
 
-	int r = gauge_read(&source->gauge, source->connection, err);
+	int r = meter_read(&source->gauge, source->connection, err);
 	if (r < 0)
 		return r;
 	show(source, board);
 	if (board->ended || !threads_have_changed(source))
 		return 0;
 
-	r = gauge_stop(&source->gauge, source->connection, err);
+	r = meter_stop(&source->gauge, source->connection, err);
 	if (r == 0)
 		r = start(source, err);
 	board->ended = r < 0 && err->kind == ERROR_NO_SUCH_TARGET;
@@ -82,6 +82,6 @@ int target_source_refresh(struct target_source *source, struct board *board, str
 
 void target_source_clear(struct target_source *source)
 {
-	gauge_clear(&source->gauge);
+	meter_clear(&source->gauge);
 	strv_clear(&source->threads);
 }

@@ -13,7 +13,7 @@ static int attach_run(struct invocation *call, struct error *err)
 
 	int r = request_for_target(&request, call, err);
 	if (r == 0)
-		r = deliver_open_live(&call->shared, &output, &sink, err);
+		r = finish_open_live(&call->shared, &output, &sink, err);
 	if (r == 0)
 		r = address_connect(&call->shared.address, 0, &connection, err);
 	if (r < 0)
@@ -21,7 +21,7 @@ static int attach_run(struct invocation *call, struct error *err)
 
 	request.spec.interval_ns = request.spec.interval_ns ?: NS_PER_S;
 	r = watch_target(connection, &request.spec, request.pidfd, &sink, &result, err);
-	return r < 0 ? r : deliver_session(result, output, err);
+	return r < 0 ? r : finish_session(result, output, err);
 }
 
 const struct verb verb_attach = {

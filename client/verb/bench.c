@@ -40,7 +40,8 @@ static bool has_runs(const struct result *result)
 static bool has_short_variant(const struct result *result)
 {
 	FOREACH(variant, result->variants, result->n_variants) {
-		SCOPED(tally) struct tally wall = tally_of(variant, "wall-clock");
+		SCOPED(observations)
+		struct observations wall = observations_of(variant, "wall-clock");
 
 		if (wall.summary.n > 0 && wall.summary.median < SHORT_COMMAND_S)
 			return true;
@@ -57,8 +58,8 @@ static int conclude(struct bench_report *report, const struct suite *suite, stru
 	if (r < 0)
 		strv_add_once(&result->warnings, "the benchmark is incomplete%s",
 			      r == -EINTR ? ": it was interrupted" : "");
-	deliver_save(trial->measure.lost_daemon ? NULL : trial->measure.connection,
-		     &report->call->shared, result);
+	finish_save(trial->measure.lost_daemon ? NULL : trial->measure.connection,
+		    &report->call->shared, result);
 	if (r < 0)
 		bench_report_unfinished(report, result);
 	else

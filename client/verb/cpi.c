@@ -36,14 +36,14 @@ static int cpi_live(struct invocation *call, struct error *err)
 	strv_add(&call->shared.by, call->shared.pid ? "thread" : "cpu");
 
 	int r = request_from_flags(&request, call, err);
-	if (r < 0 || (r = deliver_open_live(&call->shared, &output, &sink, err)) < 0 ||
+	if (r < 0 || (r = finish_open_live(&call->shared, &output, &sink, err)) < 0 ||
 	    (r = address_connect(&call->shared.address, 0, &connection, err)) < 0)
 		return r;
 	strv_add(&spec->metrics, "cycles");
 	strv_add(&spec->metrics, "instructions");
 	strv_add(&spec->metrics, "cpi");
 	r = watch_target(connection, spec, request.pidfd, &sink, &result, err);
-	return r < 0 ? r : deliver_session(result, output, err);
+	return r < 0 ? r : finish_session(result, output, err);
 }
 
 static int cpi_run(struct invocation *call, struct error *err)

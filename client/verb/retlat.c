@@ -223,7 +223,7 @@ static int report(struct retlat *job, struct error *err)
 	int r = latency_check(job->result, err);
 	if (r < 0)
 		return input ? error_prefix(err, r, "%s", input_name_of(input)) : r;
-	r = deliver(job->connection, &job->call->shared, job->result, job->output, err);
+	r = finish_result(job->connection, &job->call->shared, job->result, job->output, err);
 	if (r == 0)
 		r = sample_log_finish(&job->csv, err);
 	if (r == 0 && !job->own->quiet && !job->format->for_people)

@@ -39,7 +39,7 @@ static int open_output(const struct invocation *call, const struct format *forma
 	repeat->run_index = &output_view(*ret_output)->run_index;
 	repeat->launch.output_to_stderr = on_stdout && !format->for_people;
 	repeat->measure.sink =
-		(struct interval_sink){ deliver_interval, *ret_output,
+		(struct interval_sink){ finish_interval, *ret_output,
 					.keep = !call->shared.no_save || !format->interval };
 	return 0;
 }
@@ -65,8 +65,8 @@ static int run_and_report(const struct invocation *call, const struct format *fo
 			log_warning("%s", *warning);
 		log_notice("the run failed, so nothing is written");
 	} else if (result->variants[0].n_runs > 0 &&
-		   deliver(measure->lost_daemon ? NULL : measure->connection, &call->shared, result,
-			   output, err) < 0) {
+		   finish_result(measure->lost_daemon ? NULL : measure->connection, &call->shared,
+				 result, output, err) < 0) {
 		error_report(err);
 		failed = true;
 	}

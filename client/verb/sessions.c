@@ -91,14 +91,14 @@ static int report_session(struct invocation *call, bool stop, struct error *err)
 	struct interval_sink sink;
 	const char *id = NULL;
 
-	int r = deliver_open_live(&call->shared, &output, &sink, err);
+	int r = finish_open_live(&call->shared, &output, &sink, err);
 	if (r == 0)
 		r = find_session(call, &id, &connection, err);
 	if (r == 0)
 		r = stop ? session_totals(connection, "Stop", id, &result, err)
 			 : watch_session(connection, &call->shared.address, id, &sink, &result,
 					 err);
-	return r != 0 ? explain(r, id, err) : deliver_session(result, output, err);
+	return r != 0 ? explain(r, id, err) : finish_session(result, output, err);
 }
 
 static int watch_run(struct invocation *call, struct error *err)

@@ -33,7 +33,7 @@ struct connection {
 	int64_t checked_gid; /* what peer.in_system_wide_group is about */
 	struct account *account;
 	uint64_t buffered; /* charged to the account */
-	struct tenants tenants;
+	struct close_hooks close_hooks;
 	struct event *readable_event, *writable_event, *work_event;
 
 	struct inbox inbox;
@@ -115,7 +115,7 @@ static void end_call(struct connection *c)
 }
 
 /* Send what was added to `out` from `start` on. */
-static void deliver(struct connection *c, size_t start, bool continues)
+static void send_reply(struct connection *c, size_t start, bool continues)
 {
 	if (c->request->oneway)
 		buffer_truncate(&c->out, start);
@@ -135,7 +135,7 @@ struct json_writer *connection_begin(struct connection *c, bool continues)
 void connection_reply(struct connection *c)
 {
 	varlink_end(&c->writer);
-	deliver(c, c->reply_start, c->reply_continues);
+	send_reply(c, c->reply_start, c->reply_continues);
 }
 
 void connection_send(struct connection *c, const struct buffer *reply, bool continues)
@@ -150,7 +150,7 @@ void connection_send(struct connection *c, const struct buffer *reply, bool cont
 	sent = MAX(sent, 0);
 	if ((size_t)sent < reply->size)
 		buffer_append(&c->out, reply->data + sent, reply->size - sent);
-	deliver(c, start, continues);
+	send_reply(c, start, continues);
 }
 
 void connection_fail(struct connection *c, const struct error *err)
@@ -161,7 +161,7 @@ void connection_fail(struct connection *c, const struct error *err)
 	    (err->kind == ERROR_NOT_ALLOWED || err->kind == ERROR_QUOTA_EXCEEDED))
 		audit_refused(&c->peer, strrchr(c->request->method->name, '.') + 1, err);
 	varlink_write_error(&c->out, err);
-	deliver(c, start, false);
+	send_reply(c, start, false);
 }
 
 /* There is no telling where the next message begins, so Varlink has us hang up. */
@@ -299,9 +299,9 @@ static void attend_call(struct connection *c)
 
 static void connection_free(struct connection *c)
 {
-	for (struct tenant *tenant; (tenant = LIST_FIRST(&c->tenants));) {
-		LIST_REMOVE(tenant, link);
-		tenant->evict(tenant);
+	for (struct close_hook *close_hook; (close_hook = LIST_FIRST(&c->close_hooks));) {
+		LIST_REMOVE(close_hook, link);
+		close_hook->closed(close_hook);
 	}
 	if (c->is_vital)
 		service.stopping = true;
@@ -429,7 +429,7 @@ void connection_set_hooks(struct connection *c, const struct call_hooks *hooks, 
 		schedule(c);
 }
 
-struct tenants *connection_tenants(struct connection *c)
+struct close_hooks *connection_close_hooks(struct connection *c)
 {
-	return &c->tenants;
+	return &c->close_hooks;
 }

@@ -45,12 +45,12 @@ void connection_set_hooks(struct connection *connection, const struct call_hooks
 			  void *userdata);
 
 /* Something that must know when the connection closes. Put it in a struct that holds its data. */
-struct tenant {
-	LIST_ENTRY(tenant) link;
-	void (*evict)(struct tenant *tenant); /* it has been removed by then */
+struct close_hook {
+	LIST_ENTRY(close_hook) link;
+	void (*closed)(struct close_hook *close_hook); /* it has been removed by then */
 };
 
-LIST_HEAD(tenants, tenant);
+LIST_HEAD(close_hooks, close_hook);
 
 /* Add to it with LIST_INSERT_HEAD, and leave it with LIST_REMOVE. */
-struct tenants *connection_tenants(struct connection *connection);
+struct close_hooks *connection_close_hooks(struct connection *connection);

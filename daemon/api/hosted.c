@@ -23,13 +23,13 @@ enum saving {
 };
 
 struct hosted {
-	struct tenant tenant; /* of the holder */
+	struct close_hook close_hook; /* of the holder */
 	LIST_ENTRY(hosted) link;
 	struct id id;
 	struct peer owner;
 	struct account *account;
 	struct session *session;
-	struct audience audience;
+	struct watchers watchers;
 
 	struct connection *holder; /* the one that started it, until it closes */
 	bool is_announced;         /* Start has been answered */
@@ -44,7 +44,7 @@ struct hosted {
 	struct stored_mark mark;
 	uint64_t next_checkpoint_ns;
 
-	struct event *timer, *watchers[SESSION_WATCHED_FDS];
+	struct event *timer, *fd_events[SESSION_WATCHED_FDS];
 };
 
 struct save_job {
@@ -60,10 +60,10 @@ static LIST_HEAD(, hosted) all_hosted;
 static void hosted_free(struct hosted *h)
 {
 	if (h->holder)
-		LIST_REMOVE(&h->tenant, link);
+		LIST_REMOVE(&h->close_hook, link);
 	LIST_REMOVE(h, link);
 	service_event_free(&h->timer);
-	FOREACH(watcher, &h->watchers[0], SESSION_WATCHED_FDS)
+	FOREACH(watcher, &h->fd_events[0], SESSION_WATCHED_FDS)
 		service_event_free(watcher);
 	session_free(h->session);
 	quota_release(h->account, MAX_SESSIONS_PER_USER, h->slots);
@@ -135,18 +135,18 @@ static void settle_running(struct hosted *h, uint64_t now_ns)
 	service_timer_set(h->timer, MIN(session_deadline(h->session), checkpoint_deadline(h)));
 }
 
-static void on_holder_gone(struct tenant *tenant);
+static void on_holder_gone(struct close_hook *close_hook);
 
 /* Let go of the oldest of the holder's ended sessions. Tenants are listed newest first. */
 static void trim_kept(struct connection *holder)
 {
-	struct tenant *tenant;
+	struct close_hook *close_hook;
 	size_t kept = 0;
 
-	LIST_FOREACH(tenant, connection_tenants(holder), link) {
-		struct hosted *h = (struct hosted *)tenant;
+	LIST_FOREACH(close_hook, connection_close_hooks(holder), link) {
+		struct hosted *h = (struct hosted *)close_hook;
 
-		if (tenant->evict == on_holder_gone && h->slots == 0 &&
+		if (close_hook->closed == on_holder_gone && h->slots == 0 &&
 		    ++kept > KEPT_PER_CONNECTION) {
 			h->keep_until_ns = 0;
 			event_active(h->timer, 0, 0);
@@ -157,7 +157,7 @@ static void trim_kept(struct connection *holder)
 /* Its totals have been fetched, so it no longer counts as a session. */
 static void retire(struct hosted *h, uint64_t now_ns)
 {
-	history_clear(session_history(h->session));
+	interval_log_clear(session_interval_log(h->session));
 	if (!h->holder) {
 		h->keep_until_ns = MIN(h->keep_until_ns, now_ns + KEPT_NS);
 	} else if (h->slots > 0) {
@@ -180,10 +180,10 @@ static void settle_ended(struct hosted *h, uint64_t now_ns)
 		return;
 	}
 
-	if (!audience_is_empty(&h->audience)) {
+	if (!watchers_are_gone(&h->watchers)) {
 		AUTO(result) struct result *result = hosted_result(h);
 
-		audience_conclude(&h->audience, result);
+		watchers_send_totals(&h->watchers, result);
 		h->is_collected = true;
 	}
 	if (h->is_collected)
@@ -210,10 +210,11 @@ static void follow_descriptors(struct hosted *h)
 	session_watched_fds(h->session, fds);
 	for (size_t i = 0; i < SESSION_WATCHED_FDS; i++) {
 		if (fds[i] < 0) {
-			service_event_free(&h->watchers[i]);
-		} else if (!h->watchers[i]) {
-			h->watchers[i] = service_event(fds[i], EV_READ | EV_PERSIST, on_noticed, h);
-			event_add(h->watchers[i], NULL);
+			service_event_free(&h->fd_events[i]);
+		} else if (!h->fd_events[i]) {
+			h->fd_events[i] =
+				service_event(fds[i], EV_READ | EV_PERSIST, on_noticed, h);
+			event_add(h->fd_events[i], NULL);
 		}
 	}
 }
@@ -256,9 +257,9 @@ static void on_timer(int fd, short what, void *userdata)
 	}
 }
 
-static void on_holder_gone(struct tenant *tenant)
+static void on_holder_gone(struct close_hook *close_hook)
 {
-	struct hosted *h = (struct hosted *)tenant;
+	struct hosted *h = (struct hosted *)close_hook;
 
 	h->holder = NULL;
 	h->keep_until_ns = MIN(h->keep_until_ns, kernel.now_ns() + h->lease_ns);
@@ -271,7 +272,7 @@ static void on_holder_gone(struct tenant *tenant)
 
 static void on_interval(void *userdata, const struct slice *interval)
 {
-	audience_show(&((struct hosted *)userdata)->audience, interval);
+	watchers_send_interval(&((struct hosted *)userdata)->watchers, interval);
 }
 
 int hosted_start(struct connection *connection, struct request *request, struct error *err)
@@ -289,7 +290,7 @@ int hosted_start(struct connection *connection, struct request *request, struct 
 
 	struct hosted *h = NEW(struct hosted);
 	*h = (struct hosted){
-		.tenant.evict = on_holder_gone,
+		.close_hook.closed = on_holder_gone,
 		.id = id_new(),
 		.owner = *peer,
 		.account = account_of(peer->uid),
@@ -300,7 +301,7 @@ int hosted_start(struct connection *connection, struct request *request, struct 
 		.timer = service_event(-1, 0, on_timer, h),
 	};
 	LIST_INSERT_HEAD(&all_hosted, h, link);
-	LIST_INSERT_HEAD(connection_tenants(connection), &h->tenant, link);
+	LIST_INSERT_HEAD(connection_close_hooks(connection), &h->close_hook, link);
 
 	int r = quota_resize(h->account, MAX_SESSIONS_PER_USER, &h->slots, 1, err);
 	if (r == 0)
@@ -311,7 +312,7 @@ int hosted_start(struct connection *connection, struct request *request, struct 
 		hosted_free(h);
 		return r;
 	}
-	h->audience.session = h->session;
+	h->watchers.session = h->session;
 	hosted_settle(h);
 	return 0;
 }
@@ -385,11 +386,11 @@ static void stop_for_watcher(void *userdata)
 	hosted_settle(h);
 }
 
-void hosted_join(struct hosted *h, struct connection *connection, enum seat_kind kind)
+void hosted_join(struct hosted *h, struct connection *connection, enum watcher_kind kind)
 {
-	h->audience.stop = stop_for_watcher;
-	h->audience.userdata = h;
-	audience_seat(&h->audience, connection, kind);
+	h->watchers.stop = stop_for_watcher;
+	h->watchers.userdata = h;
+	watchers_add(&h->watchers, connection, kind);
 	hosted_settle(h);
 }
 

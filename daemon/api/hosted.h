@@ -1,6 +1,6 @@
 /*
  * A session in the daemon's care: its id and owner, its timers, its checkpoints, and how long it
- * is kept. It is freed from the loop, and never while anyone is in its audience.
+ * is kept. It is freed from the loop, and never while anyone is in its watchers.
  */
 #pragma once
 
@@ -20,10 +20,10 @@ size_t hosted_count_running(void);
 struct session *hosted_session(const struct hosted *hosted);
 /* The totals so far, with the id once they are stored, or the reason that they are not. */
 struct result *hosted_result(const struct hosted *hosted);
-/* Do what the last change to the session calls for: set timers, store it, tell its audience. */
+/* Do what the last change to the session calls for: set timers, store it, tell its watchers. */
 void hosted_settle(struct hosted *hosted);
 /* Have the connection's call answered with the totals, once they are final and stored. */
-void hosted_join(struct hosted *hosted, struct connection *connection, enum seat_kind kind);
+void hosted_join(struct hosted *hosted, struct connection *connection, enum watcher_kind kind);
 
 /* At the daemon's end: interrupt all, then drain the workers and close the connections, then free.
  */

@@ -12,18 +12,18 @@
 #include "daemon/api/service.h"
 #include "daemon/policy/machine.h"
 
-#define MAX_DOORS 8
+#define MAX_LISTENERS 8
 #define ACCEPT_PAUSE_NS (100 * NS_PER_MS)
 
-struct door {
+struct listener {
 	int fd;
 	bool listens;
 	bool is_starved; /* the last accept failed for want of descriptors or memory */
 	struct event *ready, *pause;
 };
 
-static struct door doors[MAX_DOORS];
-static size_t n_doors;
+static struct listener listeners[MAX_LISTENERS];
+static size_t n_listeners;
 static char *own_path;
 static struct stat own_socket;
 
@@ -74,7 +74,7 @@ static int listen_at(const char *path, struct error *err)
 
 	if (lstat(path, &own_socket) == 0)
 		own_path = xstrdup(path);
-	doors[n_doors++] = (struct door){ .fd = steal_fd(&fd), .listens = true };
+	listeners[n_listeners++] = (struct listener){ .fd = steal_fd(&fd), .listens = true };
 	return 0;
 }
 
@@ -90,54 +90,55 @@ int server_bind(const char *path, struct error *err)
 		return listen_at(path, err);
 
 	for (int fd = SD_LISTEN_FDS_START; fd < SD_LISTEN_FDS_START + n_passed; fd++) {
-		if (n_doors == MAX_DOORS || sd_is_socket(fd, AF_UNIX, SOCK_STREAM, -1) <= 0)
+		if (n_listeners == MAX_LISTENERS || sd_is_socket(fd, AF_UNIX, SOCK_STREAM, -1) <= 0)
 			return error_set(
 				err, -EINVAL,
 				"only UNIX stream sockets may be passed, and at most %d: perfmond never listens on a network",
-				MAX_DOORS);
+				MAX_LISTENERS);
 		fcntl(fd, F_SETFL, O_NONBLOCK);
-		doors[n_doors++] =
-			(struct door){ .fd = fd,
-				       .listens = sd_is_socket(fd, AF_UNIX, SOCK_STREAM, 1) > 0 };
+		listeners[n_listeners++] = (struct listener){
+			.fd = fd, .listens = sd_is_socket(fd, AF_UNIX, SOCK_STREAM, 1) > 0
+		};
 	}
 	return 0;
 }
 
-static void on_pause_over(int fd, short what, void *door)
+static void on_pause_over(int fd, short what, void *listener)
 {
-	event_add(((struct door *)door)->ready, NULL);
+	event_add(((struct listener *)listener)->ready, NULL);
 }
 
-static void on_knock(int fd, short what, void *userdata)
+static void on_connection(int fd, short what, void *userdata)
 {
-	struct door *door = userdata;
+	struct listener *listener = userdata;
 	int client = accept4(fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
 
 	if (client >= 0) {
-		door->is_starved = false;
+		listener->is_starved = false;
 		connection_open(client);
 	} else if (errno != EAGAIN && errno != EINTR && errno != ECONNABORTED) {
 		/* The socket stays readable, so trying again at once would spin. */
-		if (!door->is_starved)
+		if (!listener->is_starved)
 			log_warning("cannot accept connections for now: %s", strerror(errno));
-		door->is_starved = true;
-		event_del(door->ready);
-		service_timer_after(door->pause, ACCEPT_PAUSE_NS);
+		listener->is_starved = true;
+		event_del(listener->ready);
+		service_timer_after(listener->pause, ACCEPT_PAUSE_NS);
 	}
 }
 
 void server_start(void)
 {
-	FOREACH(door, &doors[0], n_doors) {
-		if (door->listens) {
-			door->ready = service_event(door->fd, EV_READ | EV_PERSIST, on_knock, door);
-			door->pause = service_event(-1, 0, on_pause_over, door);
-			event_add(door->ready, NULL);
+	FOREACH(listener, &listeners[0], n_listeners) {
+		if (listener->listens) {
+			listener->ready = service_event(listener->fd, EV_READ | EV_PERSIST,
+							on_connection, listener);
+			listener->pause = service_event(-1, 0, on_pause_over, listener);
+			event_add(listener->ready, NULL);
 			continue;
 		}
 
-		struct connection *connection = connection_open(steal_fd(&door->fd));
-		bool is_vital = machine.is_private || n_doors == 1;
+		struct connection *connection = connection_open(steal_fd(&listener->fd));
+		bool is_vital = machine.is_private || n_listeners == 1;
 		if (is_vital && connection)
 			connection_make_vital(connection);
 		else if (is_vital)
@@ -154,10 +155,10 @@ void server_close(void)
 	    status.st_dev == own_socket.st_dev)
 		unlink(own_path);
 	free(STEAL(own_path));
-	FOREACH(door, &doors[0], n_doors) {
-		service_event_free(&door->ready);
-		service_event_free(&door->pause);
-		close_fd(&door->fd);
+	FOREACH(listener, &listeners[0], n_listeners) {
+		service_event_free(&listener->ready);
+		service_event_free(&listener->pause);
+		close_fd(&listener->fd);
 	}
-	n_doors = 0;
+	n_listeners = 0;
 }

@@ -63,7 +63,7 @@ static int handle_watch(struct connection *connection, struct request *request, 
 
 	if (!hosted)
 		return reply_with_stored_totals(connection);
-	hosted_join(hosted, connection, request->stop_on_call ? SEAT_WATCH_UNTIL_CALL : SEAT_WATCH);
+	hosted_join(hosted, connection, request->stop_on_call ? WATCH_UNTIL_CALL : WATCH_INTERVALS);
 	return 0;
 }
 
@@ -74,7 +74,7 @@ static int handle_stop(struct connection *connection, struct request *request, s
 	if (!hosted)
 		return reply_with_stored_totals(connection);
 	session_end(hosted_session(hosted), END_STOPPED);
-	hosted_join(hosted, connection, SEAT_TOTALS);
+	hosted_join(hosted, connection, WATCH_TOTALS);
 	return 0;
 }
 

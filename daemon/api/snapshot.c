@@ -11,7 +11,7 @@ void snapshot_take(struct snapshot *snapshot, struct session *session, struct id
 {
 	bool is_checkpoint = session_state(session) != SESSION_ENDED;
 	const struct part_labels *labels = session_labels(session);
-	struct history *history = session_history(session);
+	struct interval_log *history = session_interval_log(session);
 	struct result *result = session_result(session);
 
 	if (is_checkpoint) {
@@ -30,7 +30,7 @@ void snapshot_take(struct snapshot *snapshot, struct session *session, struct id
 	snapshot->write.drops_pieces = first == 0;
 	for (size_t i = first; i < history->n; i++)
 		*PUSH(snapshot->intervals, snapshot->n_intervals) = slice_copy(history->slices[i]);
-	history_seal(history);
+	interval_log_seal(history);
 	*mark = (struct stored_mark){ history->n, history->halvings };
 }
 

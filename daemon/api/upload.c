@@ -5,7 +5,7 @@
 #include "daemon/api/service.h"
 
 struct upload {
-	struct tenant tenant;
+	struct close_hook close_hook;
 	struct id id;
 	uid_t owner;
 	size_t n_variants;
@@ -33,9 +33,9 @@ static void drop_stored(const char *id, uid_t owner)
 	worker_submit(service.store_worker, &abandon->job);
 }
 
-static void on_evicted(struct tenant *tenant)
+static void on_evicted(struct close_hook *close_hook)
 {
-	AUTO_FREE struct upload *upload = (struct upload *)tenant;
+	AUTO_FREE struct upload *upload = (struct upload *)close_hook;
 
 	drop_stored(upload->id.text, upload->owner);
 }
@@ -43,19 +43,19 @@ static void on_evicted(struct tenant *tenant)
 /* `id` may be NULL for any. */
 static struct upload *find(struct connection *connection, const char *id)
 {
-	struct tenant *tenant;
+	struct close_hook *close_hook;
 
-	LIST_FOREACH(tenant, connection_tenants(connection), link)
-		if (tenant->evict == on_evicted &&
-		    (!id || streq(((struct upload *)tenant)->id.text, id)))
-			return (struct upload *)tenant;
+	LIST_FOREACH(close_hook, connection_close_hooks(connection), link)
+		if (close_hook->closed == on_evicted &&
+		    (!id || streq(((struct upload *)close_hook)->id.text, id)))
+			return (struct upload *)close_hook;
 	return NULL;
 }
 
 static void forget(struct upload *upload)
 {
 	if (upload)
-		LIST_REMOVE(&upload->tenant, link);
+		LIST_REMOVE(&upload->close_hook, link);
 	free(upload);
 }
 
@@ -72,13 +72,13 @@ void upload_begin(struct connection *connection, struct id id, const struct resu
 
 	if (earlier)
 		upload_discard(connection, earlier->id.text);
-	upload->tenant.evict = on_evicted;
+	upload->close_hook.closed = on_evicted;
 	upload->id = id;
 	upload->owner = connection_peer(connection)->uid;
 	upload->n_variants = head->n_variants;
 	for (size_t i = 0; i < head->n_variants; i++)
 		upload->n_runs[i] = head->variants[i].n_runs;
-	LIST_INSERT_HEAD(connection_tenants(connection), &upload->tenant, link);
+	LIST_INSERT_HEAD(connection_close_hooks(connection), &upload->close_hook, link);
 }
 
 static int count_in(struct upload *upload, struct request *request, struct error *err)

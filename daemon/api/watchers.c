@@ -8,21 +8,21 @@
 #define REPLAYED_INTERVALS 100
 #define BYTES_PER_CELL 200 /* of JSON, roughly */
 
-struct seat {
-	LIST_ENTRY(seat) link;
-	struct audience *audience;
+struct watcher {
+	LIST_ENTRY(watcher) link;
+	struct watchers *watchers;
 	struct connection *connection;
-	enum seat_kind kind;
+	enum watcher_kind kind;
 	struct slice *backlog;
 };
 
 static void leave(void *userdata)
 {
-	struct seat *seat = userdata;
+	struct watcher *watcher = userdata;
 
-	LIST_REMOVE(seat, link);
-	slice_free(seat->backlog);
-	free(seat);
+	LIST_REMOVE(watcher, link);
+	slice_free(watcher->backlog);
+	free(watcher);
 }
 
 static void write_interval(const struct session *session, const struct slice *slice,
@@ -40,100 +40,101 @@ static void write_interval(const struct session *session, const struct slice *sl
 
 static void send_backlog(void *userdata)
 {
-	struct seat *seat = userdata;
-	AUTO(slice) struct slice *backlog = STEAL(seat->backlog);
+	struct watcher *watcher = userdata;
+	AUTO(slice) struct slice *backlog = STEAL(watcher->backlog);
 	SCOPED(buffer) struct buffer reply = { 0 };
 
 	if (!backlog)
 		return;
-	write_interval(seat->audience->session, backlog, &reply);
-	connection_send(seat->connection, &reply, true);
+	write_interval(watcher->watchers->session, backlog, &reply);
+	connection_send(watcher->connection, &reply, true);
 }
 
-static void hold_back(struct seat *seat, const struct slice *interval)
+static void hold_back(struct watcher *watcher, const struct slice *interval)
 {
-	const struct plan *plan = session_plan(seat->audience->session);
+	const struct plan *plan = session_plan(watcher->watchers->session);
 
-	slice_merge(&seat->backlog, interval);
+	slice_merge(&watcher->backlog, interval);
 	FOREACH(dropped, interval->samples, interval->n_samples)
-		tally_add(&seat->backlog->cells[plan->events[dropped->event].first_cell],
+		tally_add(&watcher->backlog->cells[plan->events[dropped->event].first_cell],
 			  &(struct tally){ .lost_samples = 1 });
 }
 
-/* `reply` is the interval as a message. It is written by the first seat that needs it. */
-static void offer(struct seat *seat, const struct slice *interval, struct buffer *reply)
+/* `reply` is the interval as a message. It is written by the first watcher that needs it. */
+static void offer(struct watcher *watcher, const struct slice *interval, struct buffer *reply)
 {
-	if (seat->backlog || connection_is_congested(seat->connection)) {
-		hold_back(seat, interval);
+	if (watcher->backlog || connection_is_congested(watcher->connection)) {
+		hold_back(watcher, interval);
 		return;
 	}
 	if (reply->size == 0)
-		write_interval(seat->audience->session, interval, reply);
-	connection_send(seat->connection, reply, true);
+		write_interval(watcher->watchers->session, interval, reply);
+	connection_send(watcher->connection, reply, true);
 }
 
-static void replay(struct seat *seat)
+static void replay(struct watcher *watcher)
 {
-	const struct history *history = session_history(seat->audience->session);
+	const struct interval_log *history = session_interval_log(watcher->watchers->session);
 	size_t i = 0;
 
 	for (; i + REPLAYED_INTERVALS < history->n; i++)
-		hold_back(seat, history->slices[i]);
-	send_backlog(seat);
+		hold_back(watcher, history->slices[i]);
+	send_backlog(watcher);
 	for (; i < history->n; i++) {
 		SCOPED(buffer) struct buffer reply = { 0 };
 
-		offer(seat, history->slices[i], &reply);
+		offer(watcher, history->slices[i], &reply);
 	}
 }
 
 static void stop_session(void *userdata)
 {
-	const struct audience *audience = ((struct seat *)userdata)->audience;
+	const struct watchers *watchers = ((struct watcher *)userdata)->watchers;
 
-	audience->stop(audience->userdata);
+	watchers->stop(watchers->userdata);
 }
 
-void audience_seat(struct audience *audience, struct connection *connection, enum seat_kind kind)
+void watchers_add(struct watchers *watchers, struct connection *connection, enum watcher_kind kind)
 {
 	static const struct call_hooks hooks = { leave, send_backlog, NULL };
 	static const struct call_hooks hooks_until_call = { leave, send_backlog, stop_session };
-	struct seat *seat = NEW(struct seat);
+	struct watcher *watcher = NEW(struct watcher);
 
-	*seat = (struct seat){ .audience = audience, .connection = connection, .kind = kind };
-	LIST_INSERT_HEAD(&audience->seats, seat, link);
-	connection_set_hooks(connection, kind == SEAT_WATCH_UNTIL_CALL ? &hooks_until_call : &hooks,
-			     seat);
-	if (kind != SEAT_TOTALS)
-		replay(seat);
+	*watcher = (struct watcher){ .watchers = watchers, .connection = connection, .kind = kind };
+	LIST_INSERT_HEAD(&watchers->watchers, watcher, link);
+	connection_set_hooks(connection, kind == WATCH_UNTIL_CALL ? &hooks_until_call : &hooks,
+			     watcher);
+	if (kind != WATCH_TOTALS)
+		replay(watcher);
 }
 
-void audience_show(struct audience *audience, const struct slice *interval)
+void watchers_send_interval(struct watchers *watchers, const struct slice *interval)
 {
 	SCOPED(buffer) struct buffer reply = { 0 };
-	struct seat *seat;
+	struct watcher *watcher;
 
-	LIST_FOREACH(seat, &audience->seats, link)
-		if (seat->kind != SEAT_TOTALS)
-			offer(seat, interval, &reply);
+	LIST_FOREACH(watcher, &watchers->watchers, link)
+		if (watcher->kind != WATCH_TOTALS)
+			offer(watcher, interval, &reply);
 }
 
-void audience_conclude(struct audience *audience, const struct result *result)
+void watchers_send_totals(struct watchers *watchers, const struct result *result)
 {
 	SCOPED(buffer) struct buffer reply = { 0 };
 	struct json_writer w = varlink_begin_reply(&reply, false);
 
 	encode_result(&w, "result", result, 0);
 	varlink_end(&w);
-	for (struct seat *seat = LIST_FIRST(&audience->seats), *next; seat; seat = next) {
-		next = LIST_NEXT(seat, link);
-		send_backlog(seat);
-		connection_send(seat->connection, &reply, false);
-		leave(seat);
+	for (struct watcher *watcher = LIST_FIRST(&watchers->watchers), *next; watcher;
+	     watcher = next) {
+		next = LIST_NEXT(watcher, link);
+		send_backlog(watcher);
+		connection_send(watcher->connection, &reply, false);
+		leave(watcher);
 	}
 }
 
-bool audience_is_empty(const struct audience *audience)
+bool watchers_are_gone(const struct watchers *watchers)
 {
-	return LIST_EMPTY(&audience->seats);
+	return LIST_EMPTY(&watchers->watchers);
 }

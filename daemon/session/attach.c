@@ -12,11 +12,11 @@
 struct attach {
 	const struct target *target;
 	struct counters *counters;
-	struct opening opening;
+	struct thread_batch batch;
 	struct account *account;
 	uint64_t *descriptors, fixed_descriptors;
 
-	struct roster roster;
+	struct attach_log attach_log;
 	struct births *births;
 	unsigned restarts, rounds;
 
@@ -43,13 +43,13 @@ struct attach *attach_new(struct target *target, const struct peer *peer, struct
 	*attach = (struct attach){
 		.target = target,
 		.counters = counters,
-		.opening = { .target = target, .peer = *peer, .counters = counters },
+		.batch = { .target = target, .peer = *peer, .counters = counters },
 		.account = account,
 		.fixed_descriptors = *descriptors,
 	};
 	/* Only here: a sentinel keeps the kernel from refusing a group that is half inherited. */
 	if (target->held_fd >= 0)
-		attach->opening.sentinel = sentinel;
+		attach->batch.sentinel = sentinel;
 	attach->descriptors = descriptors;
 	return attach;
 }
@@ -58,7 +58,7 @@ void attach_free(struct attach *attach)
 {
 	if (!attach)
 		return;
-	roster_clear(&attach->roster);
+	attach_log_clear(&attach->attach_log);
 	births_free(attach->births);
 	ids_clear(&attach->listing);
 	ids_clear(&attach->queue);
@@ -69,11 +69,11 @@ void attach_free(struct attach *attach)
 static int open_tasks(struct attach *attach, const struct task_id *tasks, size_t n,
 		      struct error *err)
 {
-	struct roster_entry entries[OPENING_MOST_THREADS];
+	struct attach_log_entry entries[THREAD_BATCH_MOST_THREADS];
 
-	int r = opening_run(&attach->opening, tasks, n, entries, err);
+	int r = thread_batch_run(&attach->batch, tasks, n, entries, err);
 	for (size_t i = 0; r == 0 && i < n; i++)
-		roster_add(&attach->roster, &entries[i]);
+		attach_log_add(&attach->attach_log, &entries[i]);
 	return r;
 }
 
@@ -89,14 +89,14 @@ static int charge(struct attach *attach, size_t n_threads, struct error *err)
 static void close_task(struct attach *attach, pid_t tid)
 {
 	counters_remove_thread(attach->counters, tid);
-	roster_remove(&attach->roster, tid);
+	attach_log_remove(&attach->attach_log, tid);
 }
 
 /* Closing a thread's counters takes their inherited copies away too. */
 static void restart(struct attach *attach)
 {
 	counters_remove_thread(attach->counters, ALL_THREADS);
-	roster_clear(&attach->roster);
+	attach_log_clear(&attach->attach_log);
 	ids_clear(&attach->suspects);
 	attach->births = births_open();
 	attach->restarts++;
@@ -120,7 +120,7 @@ static void weigh(struct attach *attach, const struct task_id *task, struct task
 {
 	struct task_id culprit;
 	enum coverage coverage =
-		roster_coverage(&attach->roster, attach->births, task->tid, &culprit);
+		attach_log_coverage(&attach->attach_log, attach->births, task->tid, &culprit);
 	bool is_persistent = was_suspect(attach, task) && attach->births;
 
 	if (coverage == COVERED)
@@ -156,7 +156,7 @@ static bool decide(struct attach *attach)
 	struct task_ids suspects = { 0 };
 
 	sort_unique(&attach->listing);
-	if (attach->roster.n == 0) {
+	if (attach->attach_log.n == 0) {
 		FOREACH(task, attach->listing.items, attach->listing.n)
 			*PUSH(attach->queue.items, attach->queue.n) = *task;
 		return attach->queue.n > 0;
@@ -184,7 +184,7 @@ static int finish(struct attach *attach, struct error *err)
 {
 	size_t n_open = 0;
 
-	FOREACH(entry, attach->roster.entries, attach->roster.n) {
+	FOREACH(entry, attach->attach_log.entries, attach->attach_log.n) {
 		n_open += entry->is_open;
 		attach->n_refused += entry->is_refused;
 	}
@@ -222,7 +222,7 @@ static int advance(struct attach *attach, uint64_t *wait_ns, struct error *err)
 {
 	if (attach->n_opened < attach->queue.n) {
 		/* While threads are being born, a long opening would leave more in doubt. */
-		size_t most = attach->births ? 1 : opening_capacity(&attach->opening);
+		size_t most = attach->births ? 1 : thread_batch_capacity(&attach->batch);
 		size_t n = MIN(attach->queue.n - attach->n_opened, most);
 
 		int r = open_tasks(attach, attach->queue.items + attach->n_opened, n, err);
@@ -245,9 +245,9 @@ static int advance(struct attach *attach, uint64_t *wait_ns, struct error *err)
 	if (!decide(attach))
 		return finish(attach, err);
 
-	if (attach->queue.n == 0 && attach->roster.n > 0)
+	if (attach->queue.n == 0 && attach->attach_log.n > 0)
 		*wait_ns = BIRTH_TAKES_NS;
-	r = charge(attach, attach->roster.n + attach->queue.n, err);
+	r = charge(attach, attach->attach_log.n + attach->queue.n, err);
 	return r < 0 ? r : 1;
 }
 
@@ -263,7 +263,7 @@ int attach_step(struct attach *attach, uint64_t *ret_next_ns, struct error *err)
 		r = charge(attach, 1, err) ?: open_tasks(attach, &held, 1, err);
 		if (r < 0)
 			return r;
-		if (!attach->opening.saw_siblings)
+		if (!attach->batch.saw_siblings)
 			return finish(attach, err);
 	}
 

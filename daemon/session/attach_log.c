@@ -6,14 +6,14 @@
 #include "common/base/alloc.h"
 
 /* The index of the first entry whose tid is not below this one. */
-static size_t position(const struct roster *roster, pid_t tid)
+static size_t position(const struct attach_log *attach_log, pid_t tid)
 {
-	size_t low = 0, high = roster->n;
+	size_t low = 0, high = attach_log->n;
 
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
 
-		if (roster->entries[middle].task.tid < tid)
+		if (attach_log->entries[middle].task.tid < tid)
 			low = middle + 1;
 		else
 			high = middle;
@@ -21,41 +21,44 @@ static size_t position(const struct roster *roster, pid_t tid)
 	return low;
 }
 
-static struct roster_entry *find(const struct roster *roster, pid_t tid)
+static struct attach_log_entry *find(const struct attach_log *attach_log, pid_t tid)
 {
-	size_t at = position(roster, tid);
+	size_t at = position(attach_log, tid);
 
-	return at < roster->n && roster->entries[at].task.tid == tid ? &roster->entries[at] : NULL;
+	return at < attach_log->n && attach_log->entries[at].task.tid == tid
+		       ? &attach_log->entries[at]
+		       : NULL;
 }
 
-void roster_add(struct roster *roster, const struct roster_entry *entry)
+void attach_log_add(struct attach_log *attach_log, const struct attach_log_entry *entry)
 {
-	size_t at = position(roster, entry->task.tid);
-	struct roster_entry *last = PUSH(roster->entries, roster->n);
-	struct roster_entry *slot = &roster->entries[at];
+	size_t at = position(attach_log, entry->task.tid);
+	struct attach_log_entry *last = PUSH(attach_log->entries, attach_log->n);
+	struct attach_log_entry *slot = &attach_log->entries[at];
 
 	memmove(slot + 1, slot, (last - slot) * sizeof(*slot));
 	*slot = *entry;
 }
 
-void roster_remove(struct roster *roster, pid_t tid)
+void attach_log_remove(struct attach_log *attach_log, pid_t tid)
 {
-	struct roster_entry *entry = find(roster, tid);
+	struct attach_log_entry *entry = find(attach_log, tid);
 
 	if (entry)
-		memmove(entry, entry + 1, (roster->entries + --roster->n - entry) * sizeof(*entry));
+		memmove(entry, entry + 1,
+			(attach_log->entries + --attach_log->n - entry) * sizeof(*entry));
 }
 
-void roster_clear(struct roster *roster)
+void attach_log_clear(struct attach_log *attach_log)
 {
-	free(roster->entries);
-	*roster = (struct roster){ 0 };
+	free(attach_log->entries);
+	*attach_log = (struct attach_log){ 0 };
 }
 
-enum coverage roster_coverage(const struct roster *roster, struct births *births, pid_t tid,
-			      struct task_id *ret_culprit)
+enum coverage attach_log_coverage(const struct attach_log *attach_log, struct births *births,
+				  pid_t tid, struct task_id *ret_culprit)
 {
-	if (find(roster, tid))
+	if (find(attach_log, tid))
 		return COVERED;
 	const struct birth *birth = births ? births_find(births, tid, NEVER) : NULL;
 	if (!birth)
@@ -63,7 +66,7 @@ enum coverage roster_coverage(const struct roster *roster, struct births *births
 
 	/* Climb to the nearest ancestor that was dealt with. */
 	for (; birth; birth = births_find(births, birth->creator, birth->time_ns - 1)) {
-		const struct roster_entry *creator = find(roster, birth->creator);
+		const struct attach_log_entry *creator = find(attach_log, birth->creator);
 
 		if (!creator)
 			continue;

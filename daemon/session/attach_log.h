@@ -8,7 +8,7 @@
 /* From the moment that a thread inherits counters until its birth is recorded, at most. */
 #define BIRTH_TAKES_NS (500 * NS_PER_US)
 
-struct roster_entry {
+struct attach_log_entry {
 	struct task_id task;
 	uint64_t before_ns, after_ns; /* its counters were opened between these */
 	bool is_open;                 /* if not, it was exiting or it was refused */
@@ -16,14 +16,14 @@ struct roster_entry {
 };
 
 /* Zeroed, it is empty. */
-struct roster {
-	struct roster_entry *entries; /* by tid */
+struct attach_log {
+	struct attach_log_entry *entries; /* by tid */
 	size_t n;
 };
 
-void roster_add(struct roster *roster, const struct roster_entry *entry);
-void roster_remove(struct roster *roster, pid_t tid);
-void roster_clear(struct roster *roster);
+void attach_log_add(struct attach_log *attach_log, const struct attach_log_entry *entry);
+void attach_log_remove(struct attach_log *attach_log, pid_t tid);
+void attach_log_clear(struct attach_log *attach_log);
 
 enum coverage {
 	COVERED, /* it has been dealt with, or has inherited counters */
@@ -33,5 +33,5 @@ enum coverage {
 };
 
 /* `births` may be NULL. */
-enum coverage roster_coverage(const struct roster *roster, struct births *births, pid_t tid,
-			      struct task_id *ret_culprit);
+enum coverage attach_log_coverage(const struct attach_log *attach_log, struct births *births,
+				  pid_t tid, struct task_id *ret_culprit);

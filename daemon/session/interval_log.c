@@ -6,7 +6,7 @@
 #define FEWEST_ENTRIES 8
 #define MOST_HALVINGS_HEEDED 40
 
-static void halve(struct history *history)
+static void halve(struct interval_log *history)
 {
 	struct slice **merged = NULL;
 	size_t n = 0;
@@ -28,7 +28,8 @@ static void halve(struct history *history)
 	history->halvings++;
 }
 
-void history_add(struct history *history, const struct slice *interval, size_t limit_bytes)
+void interval_log_add(struct interval_log *history, const struct slice *interval,
+		      size_t limit_bytes)
 {
 	if (history->room > 0) {
 		struct slice **last = &history->slices[history->n - 1];
@@ -47,15 +48,15 @@ void history_add(struct history *history, const struct slice *interval, size_t l
 	history->room = (UINT64_C(1) << MIN(history->halvings, MOST_HALVINGS_HEEDED)) - 1;
 }
 
-void history_seal(struct history *history)
+void interval_log_seal(struct interval_log *history)
 {
 	history->room = 0;
 }
 
-void history_clear(struct history *history)
+void interval_log_clear(struct interval_log *history)
 {
 	FOREACH(slice, history->slices, history->n)
 		slice_free(*slice);
 	free(history->slices);
-	*history = (struct history){ 0 };
+	*history = (struct interval_log){ 0 };
 }

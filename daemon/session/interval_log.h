@@ -7,14 +7,15 @@
 #include "daemon/session/slice.h"
 
 /* Zeroed, it is empty. */
-struct history {
+struct interval_log {
 	struct slice **slices;
 	size_t n, bytes;
 	unsigned halvings; /* how often it has been merged */
 	uint64_t room;     /* how many more intervals the last entry takes */
 };
 
-void history_add(struct history *history, const struct slice *interval, size_t limit_bytes);
+void interval_log_add(struct interval_log *history, const struct slice *interval,
+		      size_t limit_bytes);
 /* Start a new entry with the next interval, so that only a halving changes those there are. */
-void history_seal(struct history *history);
-void history_clear(struct history *history);
+void interval_log_seal(struct interval_log *history);
+void interval_log_clear(struct interval_log *history);

@@ -55,6 +55,6 @@ const struct dict *session_tags(const struct session *session);
 bool session_has_intervals(const struct session *session);
 struct plan *session_plan(const struct session *session);
 const struct part_labels *session_labels(const struct session *session);
-struct history *session_history(struct session *session);
+struct interval_log *session_interval_log(struct session *session);
 /* Roughly what an ended session keeps, apart from its history. */
 size_t session_bytes(const struct session *session);

@@ -1,7 +1,7 @@
 /*
  * Opening counters on a few threads, in one round trip to the opener. A tid may pass to another's
  * thread at any moment, and a thread may gain privileges. So each is checked before and after the
- * opening, both times through a directory that is tied to it. For attach.c.
+ * batch, both times through a directory that is tied to it. For attach.c.
  */
 #pragma once
 
@@ -9,9 +9,9 @@
 #include "daemon/session/counters.h"
 #include "daemon/session/sentinel.h"
 
-#define OPENING_MOST_THREADS 8 /* about a millisecond's work */
+#define THREAD_BATCH_MOST_THREADS 8 /* about a millisecond's work */
 
-struct opening {
+struct thread_batch {
 	struct target *target;
 	struct peer peer;
 	struct counters *counters;
@@ -20,10 +20,10 @@ struct opening {
 };
 
 /* How many threads fit one call, at least 1. */
-size_t opening_capacity(const struct opening *opening);
+size_t thread_batch_capacity(const struct thread_batch *batch);
 /*
  * Give each task an entry. One that has gone, and a descendant that is not the peer's, is left
  * closed. After an error the counters must be freed: they may hold threads that failed the check.
  */
-int opening_run(struct opening *opening, const struct task_id *tasks, size_t n,
-		struct roster_entry *ret_entries, struct error *err);
+int thread_batch_run(struct thread_batch *batch, const struct task_id *tasks, size_t n,
+		     struct attach_log_entry *ret_entries, struct error *err);

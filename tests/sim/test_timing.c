@@ -84,7 +84,7 @@ static void test_a_day_stays_in_bounded_memory_and_still_adds_up(void **state)
 	settings.numbers[MAX_HISTORY_SIZE] = 16384;
 	assert_int_equal(script_start("faults", SPEC(.interval_ns = NS_PER_S), &script.user), 0);
 	struct scripted_event *faults = script_event(PID, ANY, FAULTS);
-	struct history *history = session_history(script.session);
+	struct interval_log *history = session_interval_log(script.session);
 	for (unsigned second = 0; second < 86400; second++) {
 		uint64_t count = random_below(&seed, 1000);
 

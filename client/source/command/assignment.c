@@ -17,7 +17,7 @@ static const char *default_metrics(const struct start_spec *asked, bool has_targ
 	return "wall-clock,user-time,system-time,maxrss,task-clock," COUNTS;
 }
 
-bool plan_is_clients(const char *name)
+bool assignment_is_clients(const char *name)
 {
 	const struct metric *metric = metric_find(name);
 
@@ -49,16 +49,16 @@ static void add_names(struct strv *names, const char *metric)
 	}
 }
 
-static void share_out(struct plan *plan, const struct strv *metrics, struct strv *for_daemon)
+static void share_out(struct assignment *plan, const struct strv *metrics, struct strv *for_daemon)
 {
 	FOREACH(metric, metrics->items, metrics->n) {
 		add_names(&plan->names, *metric);
-		if (!plan_is_clients(*metric))
+		if (!assignment_is_clients(*metric))
 			strv_add(for_daemon, *metric);
 	}
 }
 
-static void need(struct plan *plan, const char *name)
+static void need(struct assignment *plan, const char *name)
 {
 	if (strv_contains(&plan->names, name))
 		return;
@@ -77,7 +77,7 @@ static bool needs_event(const struct strv *names)
 	return false;
 }
 
-void plan_make(struct plan *plan, const struct start_spec *asked)
+void assignment_make(struct assignment *plan, const struct start_spec *asked)
 {
 	const struct target_spec *target = &asked->target;
 	SCOPED(strv) struct strv defaults = { 0 };
@@ -100,7 +100,7 @@ void plan_make(struct plan *plan, const struct start_spec *asked)
 	}
 }
 
-void plan_clear(struct plan *plan)
+void assignment_clear(struct assignment *plan)
 {
 	strv_clear(&plan->names);
 	strv_clear(&plan->metrics);

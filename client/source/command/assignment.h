@@ -3,7 +3,7 @@
 
 #include "common/wire/start.h"
 
-struct plan {
+struct assignment {
 	struct strv names;             /* of the run's values, in order, with groups taken apart */
 	struct strv metrics, optional; /* for Start */
 	struct strv hidden;            /* among `optional`: wanted by the client alone */
@@ -11,7 +11,7 @@ struct plan {
 	bool counts_whole_command;     /* so that its counts can be held against rusage */
 };
 
-void plan_make(struct plan *plan, const struct start_spec *asked);
-void plan_clear(struct plan *plan);
+void assignment_make(struct assignment *plan, const struct start_spec *asked);
+void assignment_clear(struct assignment *plan);
 /* Whether only the client can measure this. */
-bool plan_is_clients(const char *name);
+bool assignment_is_clients(const char *name);

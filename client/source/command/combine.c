@@ -64,7 +64,7 @@ static void use_commands_time(struct metrics *metrics, uint64_t wall_ns)
 	}
 }
 
-static void add_clients(struct metrics *metrics, const char *name, const struct plan *plan,
+static void add_clients(struct metrics *metrics, const char *name, const struct assignment *plan,
 			const struct launch_outcome *outcome)
 {
 	const struct rusage *usage = &outcome->usage;
@@ -90,26 +90,27 @@ static void add_clients(struct metrics *metrics, const char *name, const struct 
 }
 
 /* Give a run that the daemon told us nothing about the values that it should have had. */
-static void add_lost(struct metrics *metrics, const struct plan *plan)
+static void add_lost(struct metrics *metrics, const struct assignment *plan)
 {
 	FOREACH(name, plan->names.items, plan->names.n) {
 		const struct metric *metric = metric_find(*name);
 
-		if (!plan_is_clients(*name))
+		if (!assignment_is_clients(*name))
 			value_degrade(metrics_add(metrics, *name, metric ? metric->unit : NULL, 0),
 				      STATUS_NOT_COUNTED, REASON_LOST);
 	}
 }
 
 /* Put the client's values between the daemon's, which are in the order asked. */
-static void weave(struct run *run, const struct plan *plan, const struct launch_outcome *outcome)
+static void weave(struct run *run, const struct assignment *plan,
+		  const struct launch_outcome *outcome)
 {
 	struct metrics counted = run->metrics;
 	size_t next = 0;
 
 	run->metrics = (struct metrics){ 0 };
 	FOREACH(name, plan->names.items, plan->names.n) {
-		if (plan_is_clients(*name))
+		if (assignment_is_clients(*name))
 			add_clients(&run->metrics, *name, plan, outcome);
 		else if (next < counted.n)
 			*PUSH(run->metrics.values, run->metrics.n) = counted.values[next++];
@@ -119,7 +120,7 @@ static void weave(struct run *run, const struct plan *plan, const struct launch_
 	free(counted.values);
 }
 
-void compose_end(struct run *run, const struct launch_outcome *outcome)
+void combine_end(struct run *run, const struct launch_outcome *outcome)
 {
 	run->exit_code = outcome->exit_code;
 	run->signal = outcome->signal;
@@ -128,7 +129,8 @@ void compose_end(struct run *run, const struct launch_outcome *outcome)
 					 : END_EXITED;
 }
 
-void compose_run(struct run *run, const struct plan *plan, const struct launch_outcome *outcome)
+void combine_run(struct run *run, const struct assignment *plan,
+		 const struct launch_outcome *outcome)
 {
 	if (plan->counts_whole_command) {
 		if (has_escaped(&run->metrics, &outcome->usage))
@@ -137,10 +139,10 @@ void compose_run(struct run *run, const struct plan *plan, const struct launch_o
 	}
 	metrics_hide(&run->metrics, &run->parts, &plan->hidden);
 	weave(run, plan, outcome);
-	compose_end(run, outcome);
+	combine_end(run, outcome);
 }
 
-void compose_loss(struct result *totals, const struct plan *plan)
+void combine_loss(struct result *totals, const struct assignment *plan)
 {
 	struct run *run = session_run(totals);
 

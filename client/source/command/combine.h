@@ -8,8 +8,9 @@
 #define REASON_LOST "the daemon went away during the run"
 
 /* Turn a session's totals into the metrics that were asked for, and mark what escaped counting. */
-void compose_run(struct run *run, const struct plan *plan, const struct launch_outcome *outcome);
+void combine_run(struct run *run, const struct assignment *plan,
+		 const struct launch_outcome *outcome);
 /* Before that, if the daemon went away: mark the counts, and add those that never came. */
-void compose_loss(struct result *totals, const struct plan *plan);
+void combine_loss(struct result *totals, const struct assignment *plan);
 /* Record how the command ended. */
-void compose_end(struct run *run, const struct launch_outcome *outcome);
+void combine_end(struct run *run, const struct launch_outcome *outcome);

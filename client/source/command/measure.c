@@ -7,7 +7,7 @@
 
 /* A run, from before its command is held until it is in the result. */
 struct pending_run {
-	struct plan plan;
+	struct assignment plan;
 	struct stream stream;
 	char *started_at, *id;
 	struct launch_outcome outcome;
@@ -20,7 +20,7 @@ static void pending_run_free(struct pending_run *run)
 	if (!run)
 		return;
 	stream_clear(&run->stream);
-	plan_clear(&run->plan);
+	assignment_clear(&run->plan);
 	free(run->started_at);
 	free(run->id);
 	free(run);
@@ -28,7 +28,7 @@ static void pending_run_free(struct pending_run *run)
 DEFINE_AUTO(pending_run)
 
 /* Only the client knows of the way out for a machine with no PMU. */
-static int suggest_simulation(const struct plan *plan, int r, struct error *err)
+static int suggest_simulation(const struct assignment *plan, int r, struct error *err)
 {
 	if (r == -EREMOTEIO && err->kind == ERROR_METRIC_UNAVAILABLE &&
 	    plan->counts_whole_command && strstr(err->message, "no hardware counters"))
@@ -42,7 +42,7 @@ static int suggest_simulation(const struct plan *plan, int r, struct error *err)
 static int start_session(struct measure *measure, struct pending_run *run, int pidfd,
 			 struct error *err)
 {
-	const struct plan *plan = &run->plan;
+	const struct assignment *plan = &run->plan;
 	struct start_spec spec = *measure->spec;
 	struct error settle_err = { 0 };
 
@@ -146,10 +146,10 @@ static int conclude(struct measure *measure, struct pending_run *pending, int r,
 	struct run *run = session_run(stream->totals);
 	measure->lost_daemon = run->end == END_INTERRUPTED;
 	if (measure->lost_daemon)
-		compose_loss(stream->totals, &pending->plan);
+		combine_loss(stream->totals, &pending->plan);
 	if (!run->started_at)
 		run->started_at = STEAL(pending->started_at);
-	compose_run(run, &pending->plan, &pending->outcome);
+	combine_run(run, &pending->plan, &pending->outcome);
 	stream->totals->user_only |= measure->spec->user_only;
 	merge(pending->result, pending->variant, stream->totals);
 	return 0;
@@ -169,7 +169,7 @@ int measure_run_ahead(struct measure *measure, const struct launch_spec *command
 		.variant = variant,
 	};
 	measure->outcome = (struct launch_outcome){ 0 };
-	plan_make(&run->plan, measure->spec);
+	assignment_make(&run->plan, measure->spec);
 	int r = begin(measure, run, command, err);
 	if (r < 0)
 		return r;

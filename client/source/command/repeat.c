@@ -57,7 +57,7 @@ static int run_simulated_alone(struct repeat *repeat, struct variant *variant, s
 	    !value_is_known(run.metrics.values))
 		return error_set(err, -ENOEXEC, "cannot run %s under Valgrind",
 				 repeat->words->items[0]);
-	compose_end(&run, &repeat->measure.outcome);
+	combine_end(&run, &repeat->measure.outcome);
 	*variant_add_run(variant, run.end) = run;
 	run = (struct run){ 0 };
 	return 0;

@@ -1,6 +1,6 @@
 #include "client/source/daemon/meter.h"
 
-int gauge_start(struct gauge *gauge, struct connection *connection, const struct start_spec *spec,
+int meter_start(struct meter *gauge, struct connection *connection, const struct start_spec *spec,
 		int pidfd, struct error *err)
 {
 	struct start_spec unsaved = *spec;
@@ -9,7 +9,7 @@ int gauge_start(struct gauge *gauge, struct connection *connection, const struct
 	return session_start(connection, &unsaved, pidfd, &gauge->id, err);
 }
 
-int gauge_read(struct gauge *gauge, struct connection *connection, struct error *err)
+int meter_read(struct meter *gauge, struct connection *connection, struct error *err)
 {
 	struct result *result;
 
@@ -22,27 +22,27 @@ int gauge_read(struct gauge *gauge, struct connection *connection, struct error 
 	return 0;
 }
 
-int gauge_stop(struct gauge *gauge, struct connection *connection, struct error *err)
+int meter_stop(struct meter *gauge, struct connection *connection, struct error *err)
 {
 	struct error failure;
 	int r = gauge->id ? connection_call_id(connection, "Stop", gauge->id, NULL, &failure) : 0;
 
-	gauge_clear(gauge);
+	meter_clear(gauge);
 	if (r == 0 || r == -EREMOTEIO)
 		return 0;
 	*err = failure;
 	return r;
 }
 
-void gauge_clear(struct gauge *gauge)
+void meter_clear(struct meter *gauge)
 {
 	free(gauge->id);
 	result_free(gauge->latest);
 	result_free(gauge->previous);
-	*gauge = (struct gauge){ 0 };
+	*gauge = (struct meter){ 0 };
 }
 
-int gauge_check_cgroup(const char *cgroup, struct error *err)
+int meter_check_cgroup(const char *cgroup, struct error *err)
 {
 	if (!cgroup || cgroup[strspn(cgroup, "/.")])
 		return 0;
@@ -50,12 +50,12 @@ int gauge_check_cgroup(const char *cgroup, struct error *err)
 	return error_advise(err, -EINVAL, "use -a for the whole machine");
 }
 
-const struct run *gauge_run(const struct result *read)
+const struct run *meter_run(const struct result *read)
 {
 	return read ? session_run(read) : NULL;
 }
 
-const struct part *gauge_same_part(const struct run *run, const struct part *like, size_t hint)
+const struct part *meter_same_part(const struct run *run, const struct part *like, size_t hint)
 {
 	for (size_t i = 0; run && i < run->parts.n; i++) {
 		const struct part *part = &run->parts.items[(hint + i) % run->parts.n];

@@ -20,7 +20,7 @@ struct place {
 	bool in_round, has_total;
 };
 
-struct tally {
+struct accumulator {
 	struct import_job *job;
 	const struct catalog *catalog;
 	bool from_text;
@@ -36,7 +36,7 @@ struct tally {
 	bool guessed, has_number;
 };
 
-static void add_place(struct tally *t, const struct place_name *name)
+static void add_place(struct accumulator *t, const struct place_name *name)
 {
 	size_t n = t->n_places;
 
@@ -48,11 +48,12 @@ static void add_place(struct tally *t, const struct place_name *name)
 	};
 }
 
-struct tally *tally_new(struct import_job *job, const struct catalog *catalog, bool from_text)
+struct accumulator *accumulator_new(struct import_job *job, const struct catalog *catalog,
+				    bool from_text)
 {
-	struct tally *t = NEW(struct tally);
+	struct accumulator *t = NEW(struct accumulator);
 
-	*t = (struct tally){ .job = job, .catalog = catalog, .from_text = from_text };
+	*t = (struct accumulator){ .job = job, .catalog = catalog, .from_text = from_text };
 	import_add_run(job);
 	t->run = job->result->variants[0].n_runs - 1;
 	name_index_get(&t->index, "");
@@ -60,7 +61,7 @@ struct tally *tally_new(struct import_job *job, const struct catalog *catalog, b
 	return t;
 }
 
-void tally_free(struct tally *t)
+void accumulator_free(struct accumulator *t)
 {
 	if (!t)
 		return;
@@ -76,7 +77,7 @@ void tally_free(struct tally *t)
 	free(t);
 }
 
-ssize_t tally_place(struct tally *t, const struct place_name *name, struct error *err)
+ssize_t accumulator_place(struct accumulator *t, const struct place_name *name, struct error *err)
 {
 	char key[128];
 
@@ -92,12 +93,12 @@ ssize_t tally_place(struct tally *t, const struct place_name *name, struct error
 	return (ssize_t)number;
 }
 
-static bool is_of_whole(const struct tally *t, size_t event)
+static bool is_of_whole(const struct accumulator *t, size_t event)
 {
 	return t->catalog->metrics[t->catalog->metric_of[event]].of_whole;
 }
 
-bool tally_has(const struct tally *t, size_t place, size_t event)
+bool accumulator_has(const struct accumulator *t, size_t place, size_t event)
 {
 	return event < t->places[place].n_cells && t->places[place].round[event].present;
 }
@@ -117,8 +118,8 @@ static bool add_fits(struct reading *sum, const struct reading *more)
 		sum->running_ns) <= INT64_MAX;
 }
 
-int tally_put(struct tally *t, size_t number, size_t event, const struct cell *cell,
-	      struct error *err)
+int accumulator_put(struct accumulator *t, size_t number, size_t event, const struct cell *cell,
+		    struct error *err)
 {
 	if (!add_fits(&t->sums[t->catalog->metric_of[event]], &cell->reading))
 		return error_set(err, -EBADMSG, "damaged: a count or its time is impossibly large");
@@ -149,7 +150,7 @@ int tally_put(struct tally *t, size_t number, size_t event, const struct cell *c
 	return 0;
 }
 
-static void evaluate(struct tally *t, const struct place *place, const struct cell *cells,
+static void evaluate(struct accumulator *t, const struct place *place, const struct cell *cells,
 		     struct metrics *into)
 {
 	struct cell_row row = { cells, place->n_cells, t->from_text, place->cpu != NONE };
@@ -229,7 +230,7 @@ static int compare_places(const void *a, const void *b, void *places)
 	return (p > q) - (p < q);
 }
 
-static void sort_active(struct tally *t)
+static void sort_active(struct accumulator *t)
 {
 	qsort_r(t->active, t->n_active, sizeof(*t->active), compare_places, t->places);
 }
@@ -248,7 +249,7 @@ static void close_round(struct place *place)
 	place->has_total = true;
 }
 
-static int hand_over(struct tally *t, struct interval *interval, struct error *err)
+static int hand_over(struct accumulator *t, struct interval *interval, struct error *err)
 {
 	const struct import_options *options = t->job->options;
 	struct run *run = &t->job->result->variants[0].runs[t->run];
@@ -261,7 +262,8 @@ static int hand_over(struct tally *t, struct interval *interval, struct error *e
 	return 0;
 }
 
-int tally_end_round(struct tally *t, uint64_t time_ns, bool is_interval, struct error *err)
+int accumulator_end_round(struct accumulator *t, uint64_t time_ns, bool is_interval,
+			  struct error *err)
 {
 	SCOPED(interval)
 	struct interval interval = { t->time_ns, MAX(time_ns, t->time_ns), .ticks = 1 };
@@ -291,12 +293,12 @@ int tally_end_round(struct tally *t, uint64_t time_ns, bool is_interval, struct 
 	return wanted ? hand_over(t, &interval, err) : 0;
 }
 
-size_t tally_rounds(const struct tally *t)
+size_t accumulator_rounds(const struct accumulator *t)
 {
 	return t->n_rounds;
 }
 
-void tally_finish(struct tally *t)
+void accumulator_finish(struct accumulator *t)
 {
 	struct run *run = &t->job->result->variants[0].runs[t->run];
 

@@ -4,7 +4,7 @@
 #include "client/source/import/cell.h"
 #include "client/source/import/reader.h"
 
-struct tally;
+struct accumulator;
 
 /* A CPU, a thread, a named group of CPUs, or with none of them the whole target. */
 struct place_name {
@@ -13,18 +13,21 @@ struct place_name {
 };
 
 /* Adds a run to the job's result. It borrows the catalog, which may still grow. */
-struct tally *tally_new(struct import_job *job, const struct catalog *catalog, bool from_text);
-void tally_free(struct tally *tally);
+struct accumulator *accumulator_new(struct import_job *job, const struct catalog *catalog,
+				    bool from_text);
+void accumulator_free(struct accumulator *accumulator);
 
 /* The place's number, or -E2BIG. */
-ssize_t tally_place(struct tally *tally, const struct place_name *name, struct error *err);
+ssize_t accumulator_place(struct accumulator *accumulator, const struct place_name *name,
+			  struct error *err);
 /* Whether this round has a cell for the event there. */
-bool tally_has(const struct tally *tally, size_t place, size_t event);
+bool accumulator_has(const struct accumulator *accumulator, size_t place, size_t event);
 /* Give this round a cell for that place. Its reading covers the time since the round before. */
-int tally_put(struct tally *tally, size_t number, size_t event, const struct cell *cell,
-	      struct error *err);
+int accumulator_put(struct accumulator *accumulator, size_t number, size_t event,
+		    const struct cell *cell, struct error *err);
 /* Make the cells so far count. If the round is no interval, its time may be 0 for unknown. */
-int tally_end_round(struct tally *tally, uint64_t time_ns, bool is_interval, struct error *err);
-size_t tally_rounds(const struct tally *tally);
+int accumulator_end_round(struct accumulator *accumulator, uint64_t time_ns, bool is_interval,
+			  struct error *err);
+size_t accumulator_rounds(const struct accumulator *accumulator);
 /* Give the run its totals. The cells of a round that did not end are left out. */
-void tally_finish(struct tally *tally);
+void accumulator_finish(struct accumulator *accumulator);

@@ -22,7 +22,7 @@ enum cpu_meaning {
 
 struct perf_counts {
 	struct perf_header *header;
-	struct tally *tally; /* from the first count on */
+	struct accumulator *accumulator; /* from the first count on */
 	struct thread *threads;
 	size_t n_threads;
 	int *cpus;
@@ -41,7 +41,7 @@ struct perf_counts *perf_counts_new(struct perf_header *h)
 
 void perf_counts_free(struct perf_counts *c)
 {
-	tally_free(c->tally);
+	accumulator_free(c->accumulator);
 	free(c->threads);
 	free(c->cpus);
 	free(c);
@@ -115,9 +115,9 @@ static int put_unsupported(struct perf_counts *c, size_t place, struct error *er
 	for (size_t i = 0; i < c->header->n_events && r >= 0; i++) {
 		if (c->header->events[i].has_ids || metric_of(c, i)->of_whole)
 			continue;
-		if (tally_has(c->tally, place, i))
+		if (accumulator_has(c->accumulator, place, i))
 			break;
-		r = tally_put(c->tally, place, i, &lack, err);
+		r = accumulator_put(c->accumulator, place, i, &lack, err);
 	}
 	return r;
 }
@@ -136,7 +136,7 @@ static int find_place(struct perf_counts *c, struct perf_counter *counter, uint3
 		name.name = name.thread == NONE ? NULL : c->threads[thread].name;
 	}
 
-	ssize_t place = tally_place(c->tally, &name, err);
+	ssize_t place = accumulator_place(c->accumulator, &name, err);
 	if (place < 0)
 		return (int)place;
 	counter->place = (size_t)place;
@@ -166,7 +166,7 @@ static int read_count(struct perf_counts *c, struct cursor *body, struct error *
 	/* The rounds have the elapsed time, whether or not it was asked for as an event. */
 	if (metric->of_whole && streq(metric->stem, "wall-clock"))
 		return 0;
-	r = tally_put(c->tally, counter->place, counter->event, &cell, err);
+	r = accumulator_put(c->accumulator, counter->place, counter->event, &cell, err);
 	return r < 0 || metric->of_whole ? r : put_unsupported(c, counter->place, err);
 }
 
@@ -177,14 +177,14 @@ static int read_round(struct perf_counts *c, struct cursor *body, struct error *
 
 	/* If no event at all could be opened, there is no count to say where. */
 	if (!c->has_counts) {
-		ssize_t place =
-			tally_place(c->tally, &(struct place_name){ NONE, NONE, NULL }, err);
+		ssize_t place = accumulator_place(c->accumulator,
+						  &(struct place_name){ NONE, NONE, NULL }, err);
 
 		int r = place < 0 ? (int)place : put_unsupported(c, (size_t)place, err);
 		if (r < 0)
 			return r;
 	}
-	return tally_end_round(c->tally, time_ns, is_interval, err);
+	return accumulator_end_round(c->accumulator, time_ns, is_interval, err);
 }
 
 int perf_counts_take(struct perf_counts *c, uint32_t type, struct cursor *body, struct error *err)
@@ -207,8 +207,8 @@ int perf_counts_take(struct perf_counts *c, uint32_t type, struct cursor *body, 
 	int r = perf_header_name_events(c->header, false, err);
 	if (r < 0)
 		return r;
-	if (!c->tally)
-		c->tally = tally_new(c->header->job, &c->header->catalog, false);
+	if (!c->accumulator)
+		c->accumulator = accumulator_new(c->header->job, &c->header->catalog, false);
 	return type == RECORD_STAT ? read_count(c, body, err) : read_round(c, body, err);
 }
 
@@ -216,10 +216,10 @@ int perf_counts_finish(struct perf_counts *c, struct error *err)
 {
 	if (!c->is_stat_file)
 		return false;
-	if (!c->tally || tally_rounds(c->tally) == 0) {
+	if (!c->accumulator || accumulator_rounds(c->accumulator) == 0) {
 		error_fill(err, ERROR_LOCAL, "", "truncated before its first complete round");
 		return error_advise(err, -ENODATA, "let perf stat record finish, or give it -I");
 	}
-	tally_finish(c->tally);
+	accumulator_finish(c->accumulator);
 	return true;
 }

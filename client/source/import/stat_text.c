@@ -9,7 +9,7 @@
 
 /* One invocation of perf stat. With --append, a file holds several. */
 struct text_run {
-	struct tally *tally; /* from its first count on */
+	struct accumulator *accumulator; /* from its first count on */
 	struct catalog catalog;
 	struct name_index events; /* by label, cgroup and repeat */
 	bool has_time, has_threads;
@@ -27,7 +27,7 @@ struct stat_text {
 
 static void text_run_clear(struct text_run *run)
 {
-	tally_free(run->tally);
+	accumulator_free(run->accumulator);
 	catalog_clear(&run->catalog);
 	name_index_clear(&run->events);
 	*run = (struct text_run){ 0 };
@@ -42,7 +42,7 @@ static int end_round(struct text_run *run, struct error *err)
 {
 	run->n_rows_before = run->n_rows;
 	run->n_rows = 0;
-	return tally_end_round(run->tally, run->time_ns, run->has_time, err);
+	return accumulator_end_round(run->accumulator, run->time_ns, run->has_time, err);
 }
 
 static int end_run(struct stat_text *t, struct error *err)
@@ -50,14 +50,14 @@ static int end_run(struct stat_text *t, struct error *err)
 	struct text_run *run = &t->run;
 	int r = 0;
 
-	if (!run->tally)
+	if (!run->accumulator)
 		return 0;
 	/* Threads come and go, but events and CPUs do not. */
 	if (run->n_rows < run->n_rows_before && (t->cut || !run->has_threads))
 		import_warn(t->job, "truncated: its last, incomplete interval is left out");
 	else
 		r = end_round(run, err);
-	tally_finish(run->tally);
+	accumulator_finish(run->accumulator);
 	text_run_clear(run);
 	return r;
 }
@@ -80,7 +80,7 @@ static ssize_t find_event(struct text_run *run, size_t place, const struct stat_
 					    row->cgroup[0] ? row->cgroup : NULL, row->unit, 1, err);
 			return r < 0 ? r : (ssize_t)event;
 		}
-		if (!tally_has(run->tally, place, event))
+		if (!accumulator_has(run->accumulator, place, event))
 			return (ssize_t)event;
 	}
 }
@@ -89,8 +89,8 @@ static int add_row(struct stat_text *t, const struct stat_row *row, struct error
 {
 	struct text_run *run = &t->run;
 
-	if (!run->tally)
-		run->tally = tally_new(t->job, &run->catalog, true);
+	if (!run->accumulator)
+		run->accumulator = accumulator_new(t->job, &run->catalog, true);
 	run->has_time = row->has_time;
 	run->time_ns = row->time_ns;
 	run->has_threads |= row->thread != NONE;
@@ -98,15 +98,17 @@ static int add_row(struct stat_text *t, const struct stat_row *row, struct error
 	if (row->is_mean)
 		import_warn(t->job, "its values are the means of perf stat -r, as one run");
 
-	ssize_t place = tally_place(run->tally,
-				    &(struct place_name){ row->cpu, row->thread, row->place }, err);
+	ssize_t place = accumulator_place(
+		run->accumulator, &(struct place_name){ row->cpu, row->thread, row->place }, err);
 	ssize_t event = place < 0 ? place : find_event(run, (size_t)place, row, err);
 	if (event < 0)
 		return (int)event;
 
 	int r = catalog_check_printed(&run->catalog, (size_t)event, row->cell.printed, row->unit,
 				      err);
-	return r < 0 ? r : tally_put(run->tally, (size_t)place, (size_t)event, &row->cell, err);
+	return r < 0 ? r
+		     : accumulator_put(run->accumulator, (size_t)place, (size_t)event, &row->cell,
+				       err);
 }
 
 static int take_row(struct stat_text *t, const struct stat_row *row, struct error *err)
@@ -119,7 +121,7 @@ static int take_row(struct stat_text *t, const struct stat_row *row, struct erro
 		return 0;
 	if (row->has_time != run->has_time || row->time_ns < run->time_ns)
 		r = end_run(t, err);
-	else if (run->tally && row->time_ns > run->time_ns)
+	else if (run->accumulator && row->time_ns > run->time_ns)
 		r = end_round(run, err);
 	return r < 0 ? r : add_row(t, row, err);
 }

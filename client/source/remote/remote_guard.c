@@ -35,7 +35,7 @@ static void hang_up(struct guard *guard)
 }
 
 /* A pipe takes up to PIPE_BUF bytes whole or not at all. */
-static void deliver(struct guard *guard, const char *data, size_t size)
+static void finish_result(struct guard *guard, const char *data, size_t size)
 {
 	if (guard->input < 0 || write(guard->input, data, size) >= 0)
 		return;
@@ -56,7 +56,7 @@ static void obey_frames(struct guard *guard)
 		if (header[0] == FRAME_DATA && number <= PIPE_BUF) {
 			if (guard->frames.size < size)
 				return;
-			deliver(guard, guard->frames.data + FRAME_HEADER, number);
+			finish_result(guard, guard->frames.data + FRAME_HEADER, number);
 		} else if (header[0] == FRAME_END) {
 			close_fd(&guard->input);
 		} else if (header[0] == FRAME_SIGNAL && remote_carries_signal(number)) {

@@ -15,7 +15,7 @@
 
 struct measure {
 	char *name;
-	struct tally tally;
+	struct observations observations;
 };
 
 /* A variant's sound metrics, to be written under each of its names. */
@@ -36,7 +36,7 @@ static void benchmarks_clear(struct benchmarks *benchmarks)
 	FOREACH(benchmark, benchmarks->items, benchmarks->n) {
 		FOREACH(measure, benchmark->measures, benchmark->n_measures) {
 			free(measure->name);
-			tally_clear(&measure->tally);
+			observations_clear(&measure->observations);
 		}
 		free(benchmark->measures);
 		strv_clear(&benchmark->names);
@@ -96,14 +96,16 @@ static void add_measures(struct benchmark *benchmark, const struct result *resul
 
 	variant_metric_names(variant, &metrics);
 	FOREACH(metric, metrics.items, metrics.n) {
-		SCOPED(tally) struct tally tally = tally_of(variant, *metric);
-		AUTO_FREE char *name = measure_name(result, *metric, tally.unit);
+		SCOPED(observations)
+		struct observations observations = observations_of(variant, *metric);
+		AUTO_FREE char *name = measure_name(result, *metric, observations.unit);
 
-		if (!tally_is_sound(&tally))
-			strv_add_once(left_out, "%s (%s)", *metric, status_names[tally.status]);
+		if (!observations_is_sound(&observations))
+			strv_add_once(left_out, "%s (%s)", *metric,
+				      status_names[observations.status]);
 		else if (!has_measure(benchmark, name))
 			*PUSH(benchmark->measures, benchmark->n_measures) =
-				(struct measure){ STEAL(name), tally_copy(&tally) };
+				(struct measure){ STEAL(name), observations_copy(&observations) };
 	}
 }
 
@@ -145,19 +147,19 @@ static int print_text(const struct view *view, const struct buffer *text)
 static void add_radar_line(struct buffer *text, const char *topic, const struct measure *measure)
 {
 	AUTO_FREE char *name = xasprintf("%s//%s", topic, measure->name);
-	const struct tally *tally = &measure->tally;
+	const struct observations *observations = &measure->observations;
 
 	buffer_puts(text, text->size > 0 ? "\n{\"metric\": " : "{\"metric\": ");
 	jw_string(&(struct json_writer){ .out = text }, NULL, name);
 	buffer_puts(text, ", \"value\": ");
 
 	size_t start = text->size;
-	json_append_number(text, tally->summary.mean);
-	if (!tally->unit[0] && !strpbrk(text->data + start, ".e"))
+	json_append_number(text, observations->summary.mean);
+	if (!observations->unit[0] && !strpbrk(text->data + start, ".e"))
 		buffer_puts(text, ".0");
-	if (tally->unit[0]) {
+	if (observations->unit[0]) {
 		buffer_puts(text, ", \"unit\": ");
-		jw_string(&(struct json_writer){ .out = text }, NULL, tally->unit);
+		jw_string(&(struct json_writer){ .out = text }, NULL, observations->unit);
 	}
 	buffer_putc(text, '}');
 }
@@ -194,7 +196,7 @@ static int add_bencher_benchmark(struct json_writer *w, const char *name,
 
 	jw_object(w, name);
 	FOREACH(measure, benchmark->measures, benchmark->n_measures) {
-		const struct summary *summary = &measure->tally.summary;
+		const struct summary *summary = &measure->observations.summary;
 
 		r = r ?: check_bencher_name(measure->name, BENCHER_LONGEST_MEASURE, err);
 		jw_object(w, measure->name);
@@ -228,20 +230,20 @@ static int print_bencher(struct view *view, const struct result *result, struct 
 static void add_github_entry(struct json_writer *w, const char *benchmark,
 			     const struct measure *measure)
 {
-	const struct tally *tally = &measure->tally;
+	const struct observations *observations = &measure->observations;
 	AUTO_FREE char *name = xasprintf("%s: %s", benchmark, measure->name);
-	AUTO_FREE char *range = xasprintf("± %.6g", tally->summary.stdev);
-	AUTO_FREE char *extra =
-		xasprintf("mean of %zu, %s", tally->summary.n, status_names[tally->status]);
+	AUTO_FREE char *range = xasprintf("± %.6g", observations->summary.stdev);
+	AUTO_FREE char *extra = xasprintf("mean of %zu, %s", observations->summary.n,
+					  status_names[observations->status]);
 
 	jw_object(w, NULL);
 	jw_string(w, "name", name);
 	jw_string(w, "unit",
-		  tally->unit[0]                     ? tally->unit
+		  observations->unit[0]              ? observations->unit
 		  : metric_is_derived(measure->name) ? "ratio"
 						     : "count");
-	jw_double(w, "value", tally->summary.mean);
-	if (tally->summary.n > 1)
+	jw_double(w, "value", observations->summary.mean);
+	if (observations->summary.n > 1)
 		jw_string(w, "range", range);
 	jw_string(w, "extra", extra);
 	jw_end_object(w);

@@ -7,11 +7,12 @@
 
 #define SCHEMA 1
 
-static void add_tally(struct json_writer *w, const char *key, const struct tally *tally)
+static void add_observations(struct json_writer *w, const char *key,
+			     const struct observations *observations)
 {
-	const struct summary *summary = &tally->summary;
+	const struct summary *summary = &observations->summary;
 
-	if (!tally->present) {
+	if (!observations->present) {
 		jw_raw(w, key, "null");
 		return;
 	}
@@ -22,9 +23,9 @@ static void add_tally(struct json_writer *w, const char *key, const struct tally
 	jw_double(w, "stdev", summary->n > 1 ? summary->stdev : NAN);
 	jw_double(w, "min", summary->n > 0 ? summary->min : NAN);
 	jw_double(w, "max", summary->n > 0 ? summary->max : NAN);
-	jw_uint(w, "outliers", tally->outliers);
-	jw_string(w, "status", status_names[tally->status]);
-	jw_optional_string(w, "reason", tally->reason);
+	jw_uint(w, "outliers", observations->outliers);
+	jw_string(w, "status", status_names[observations->status]);
+	jw_optional_string(w, "reason", observations->reason);
 	jw_end_object(w);
 }
 
@@ -49,8 +50,8 @@ static void add_change(struct json_writer *w, const char *key, const struct chan
 {
 	jw_object(w, key);
 	jw_optional_string(w, "unit", change_unit(change));
-	add_tally(w, "base", &change->base);
-	add_tally(w, "new", &change->new);
+	add_observations(w, "base", &change->base);
+	add_observations(w, "new", &change->new);
 	jw_string(w, "verdict", verdict_names[change->verdict]);
 	jw_optional_string(w, "reason", change->problem);
 	add_estimate(w, "difference", change, false);
@@ -151,7 +152,7 @@ static void add_point(struct json_writer *w, const struct trend_point *point)
 	jw_string(w, "cpuModel", point->cpu_model);
 	jw_bool(w, "userOnly", point->user_only);
 	jw_dict(w, "tags", &point->tags);
-	add_tally(w, "summary", &point->change.new);
+	add_observations(w, "summary", &point->change.new);
 	add_change(w, "change", &point->change);
 	jw_end_object(w);
 }

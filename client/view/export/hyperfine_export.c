@@ -13,7 +13,7 @@
 
 struct timing {
 	const struct variant *variant;
-	struct tally wall;
+	struct observations wall;
 	double user, system; /* NaN if unknown */
 };
 
@@ -25,7 +25,7 @@ struct timings {
 static void timings_clear(struct timings *timings)
 {
 	FOREACH(timing, timings->items, timings->n)
-		tally_clear(&timing->wall);
+		observations_clear(&timing->wall);
 	free(timings->items);
 }
 
@@ -42,16 +42,17 @@ static double mean_of(const struct variant *variant, const char *metric)
 static int collect(const struct result *result, struct timings *into, struct error *err)
 {
 	FOREACH(variant, result->variants, result->n_variants) {
-		SCOPED(tally) struct tally wall = tally_of(variant, "wall-clock");
+		SCOPED(observations)
+		struct observations wall = observations_of(variant, "wall-clock");
 
-		if (!tally_is_sound(&wall)) {
+		if (!observations_is_sound(&wall)) {
 			log_warning("left out of hyperfine's format: \"%s\" has no wall-clock time",
 				    variant->name);
 			continue;
 		}
 		*PUSH(into->items, into->n) = (struct timing){
 			.variant = variant,
-			.wall = tally_copy(&wall),
+			.wall = observations_copy(&wall),
 			.user = mean_of(variant, "user-time"),
 			.system = mean_of(variant, "system-time"),
 		};

@@ -39,13 +39,13 @@ static void print_table(FILE *out, const struct changes *changes)
 
 	grid_add_header(&grid, "metric\tbase\tnew\tchange\t95% interval\tverdict\tnote");
 	FOREACH(change, changes->items, changes->n) {
-		AUTO_FREE char *base = html_tally_text(&change->base);
-		AUTO_FREE char *new = html_tally_text(&change->new);
+		AUTO_FREE char *base = html_observations_text(&change->base);
+		AUTO_FREE char *new = html_observations_text(&change->new);
 
 		grid_add_row(&grid);
 		grid_add(&grid, STYLE_PLAIN, "%s", change->metric);
-		grid_add(&grid, html_tally_style(&change->base), "%s", base);
-		grid_add(&grid, html_tally_style(&change->new), "%s", new);
+		grid_add(&grid, html_observations_style(&change->base), "%s", base);
+		grid_add(&grid, html_observations_style(&change->new), "%s", new);
 		grid_add_change(&grid, change, NULL);
 		grid_add(&grid, STYLE_DIM, "%s", change_remark(change) ?: "");
 	}
@@ -104,8 +104,8 @@ static void print_pair(FILE *out, const struct pair *pair)
 		     breakdown->metric);
 	page_element(out, "h3", NULL, "Runs");
 	FOREACH(change, pair->changes.items, pair->changes.n) {
-		const struct named_tally sides[] = { { "base", &change->base },
-						     { "new", &change->new } };
+		const struct named_observations sides[] = { { "base", &change->base },
+							    { "new", &change->new } };
 
 		html_spread(out, change->metric, sides, ARRAY_SIZE(sides));
 	}

@@ -31,7 +31,7 @@ struct roster {
 struct map {
 	const struct roster *roster;
 	const struct slicing *slicing;
-	struct slice *cells;
+	struct selection *cells;
 	struct axis colour;
 };
 
@@ -119,29 +119,29 @@ static double opacity_of(int shade)
 }
 
 /* -1 for a gap. */
-static int shade_of(const struct map *map, const struct slice *cell)
+static int shade_of(const struct map *map, const struct selection *cell)
 {
-	if (slice_status(cell) > STATUS_PARTIAL)
+	if (selection_status(cell) > STATUS_PARTIAL)
 		return -1;
 	/* Rounding must not push a value that is on a boundary over it. */
-	return (int)ceil(axis_place(&map->colour, slice_number(cell)) * SHADES * (1 - 1e-9));
+	return (int)ceil(axis_place(&map->colour, selection_number(cell)) * SHADES * (1 - 1e-9));
 }
 
-static int status_of(const struct map *map, const struct slice *cell)
+static int status_of(const struct map *map, const struct selection *cell)
 {
-	return (int)slice_status(cell);
+	return (int)selection_status(cell);
 }
 
 /* A stroke through each stretch of cells that `classify` puts in `class`. Rows are 16 high. */
 static void draw_strokes(FILE *out, const struct map *map,
-			 int (*classify)(const struct map *, const struct slice *), int class,
+			 int (*classify)(const struct map *, const struct selection *), int class,
 			 size_t offset)
 {
 	const struct slicing *slicing = map->slicing;
 
 	fputs(" d=\"", out);
 	for (size_t row = 0; row < map->roster->n_rows; row++) {
-		const struct slice *cells = &map->cells[row * slicing->n];
+		const struct selection *cells = &map->cells[row * slicing->n];
 
 		for (size_t i = 0; i < slicing->n; i++) {
 			if (classify(map, &cells[i]) != class)
@@ -223,7 +223,7 @@ static void print_map(FILE *out, const struct roster *roster, const struct slici
 		      const struct gauge *gauge)
 {
 	const struct run *run = slicing->run;
-	AUTO_FREE struct slice *cells = xcalloc(roster->n_rows * slicing->n, sizeof(*cells));
+	AUTO_FREE struct selection *cells = xcalloc(roster->n_rows * slicing->n, sizeof(*cells));
 	struct extent extent = { .is_set = true };
 	unsigned used = 0;
 
@@ -234,13 +234,13 @@ static void print_map(FILE *out, const struct roster *roster, const struct slici
 			const struct member *member = find_member(roster, part);
 
 			if (member)
-				slice_add(&cells[member->row * slicing->n + column], gauge,
-					  interval, &part->metrics);
+				selection_add(&cells[member->row * slicing->n + column], gauge,
+					      interval, &part->metrics);
 		}
 	}
 	FOREACH(cell, cells, roster->n_rows * slicing->n) {
-		extent_add(&extent, slice_number(cell));
-		used |= 1U << slice_status(cell);
+		extent_add(&extent, selection_number(cell));
+		used |= 1U << selection_status(cell);
 	}
 	gauge_begin_figure(out, gauge, slicing->each > 1 || roster->n > roster->n_rows);
 	draw_map(out, &(struct map){ roster, slicing, cells, axis_around(extent, gauge->unit) },

@@ -31,7 +31,7 @@ static void draw_lines(FILE *out, const struct trend *trend, const struct axis *
 	fputs("\"/><path class=\"line data\" d=\"", out);
 	FOREACH(point, trend->points, trend->n_points) {
 		bool joined = point > trend->points && !point->change.problem &&
-			      tally_is_sound(&point[-1].change.new);
+			      observations_is_sound(&point[-1].change.new);
 
 		if (point->change.new.summary.n > 0)
 			fprintf(out, "%c%.1f %d", joined ? 'L' : 'M',
@@ -45,12 +45,13 @@ static void draw_lines(FILE *out, const struct trend *trend, const struct axis *
 static void draw_dot(FILE *out, const struct trend *trend, const struct trend_point *point,
 		     const struct axis *y)
 {
-	const struct tally *tally = &point->change.new;
-	AUTO_FREE char *time = page_time(point->created_at), *text = html_tally_text(tally);
+	const struct observations *observations = &point->change.new;
+	AUTO_FREE char *time = page_time(point->created_at),
+		       *text = html_observations_text(observations);
 
 	fprintf(out, "<circle class=\"dot %s\" cx=\"%.1f%%\" cy=\"%.1f%%\" r=\"3\">",
-		class_of_status(tally->status), 100 * place_of(trend, point),
-		100 - 100 * axis_place(y, tally->summary.mean));
+		class_of_status(observations->status), 100 * place_of(trend, point),
+		100 - 100 * axis_place(y, observations->summary.mean));
 	page_element(out, "title", NULL, "%s: %s", time, text);
 	fputs("</circle>\n", out);
 }
@@ -71,14 +72,14 @@ static void draw_trend(FILE *out, const struct trend *trend)
 	unsigned used = 0;
 
 	FOREACH(point, trend->points, trend->n_points) {
-		const struct tally *tally = &point->change.new;
+		const struct observations *observations = &point->change.new;
 
-		if (tally->summary.n == 0)
+		if (observations->summary.n == 0)
 			continue;
-		extent_add(&extent, tally->summary.min);
-		extent_add(&extent, tally->summary.max);
-		unit = tally->unit;
-		used |= 1U << tally->status;
+		extent_add(&extent, observations->summary.min);
+		extent_add(&extent, observations->summary.max);
+		unit = observations->unit;
+		used |= 1U << observations->status;
 	}
 	if (!extent.is_set)
 		return;
@@ -109,12 +110,12 @@ static void print_points(FILE *out, const struct trend *trend)
 		const struct change *change = &point->change;
 		AUTO_FREE char *time = page_time(point->created_at),
 			       *tags = page_tags(&point->tags);
-		AUTO_FREE char *text = html_tally_text(&change->new);
+		AUTO_FREE char *text = html_observations_text(&change->new);
 
 		grid_add_row(&grid);
 		grid_add(&grid, STYLE_PLAIN, "%s", point->id ?: "");
 		grid_add(&grid, STYLE_DIM, "%s", time);
-		grid_add(&grid, html_tally_style(&change->new), "%s", text);
+		grid_add(&grid, html_observations_style(&change->new), "%s", text);
 		if (change->problem)
 			for (int cell = 0; cell < 3; cell++)
 				grid_add(&grid, STYLE_DIM, "%s", cell == 2 ? change->problem : "");

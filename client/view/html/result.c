@@ -37,19 +37,22 @@ static void print_summaries(FILE *out, const struct variant *variant)
 	variant_metric_names(variant, &names);
 	grid_add_header(&grid, "metric\tmean ± stdev\tmedian\tmin\tmax\tnote");
 	FOREACH(name, names.items, names.n) {
-		SCOPED(tally) struct tally tally = tally_of(variant, *name);
-		const double numbers[] = { tally.summary.median, tally.summary.min,
-					   tally.summary.max };
-		AUTO_FREE char *mean = html_tally_text(&tally);
-		enum style style = html_tally_style(&tally);
+		SCOPED(observations)
+		struct observations observations = observations_of(variant, *name);
+		const double numbers[] = { observations.summary.median, observations.summary.min,
+					   observations.summary.max };
+		AUTO_FREE char *mean = html_observations_text(&observations);
+		enum style style = html_observations_style(&observations);
 
 		grid_add_row(&grid);
 		grid_add(&grid, STYLE_PLAIN, "%s", *name);
 		grid_add(&grid, style, "%s", mean);
 		FOREACH(number, &numbers[0], ARRAY_SIZE(numbers))
 			grid_add(&grid, style, "%s",
-				 tally.summary.n > 0 ? units_number(*number, tally.unit).text : "");
-		add_note(&grid, style, "", tally.reason);
+				 observations.summary.n > 0
+					 ? units_number(*number, observations.unit).text
+					 : "");
+		add_note(&grid, style, "", observations.reason);
 	}
 	page_table(out, &grid);
 }
@@ -157,16 +160,16 @@ static void print_metric(FILE *out, const struct result *result, const char *met
 {
 	size_t n = result->n_variants;
 	AUTO_FREE struct change *changes = xcalloc(n, sizeof(*changes));
-	AUTO_FREE struct named_tally *tallies = xcalloc(n, sizeof(*tallies));
+	AUTO_FREE struct named_observations *tallies = xcalloc(n, sizeof(*tallies));
 	AUTO_FREE struct named_change *lanes = xcalloc(n, sizeof(*lanes));
 	AUTO_FREE char *title = xasprintf("Change in %s from %s", metric, result->variants->name);
 
 	for (size_t i = 0; i < n; i++) {
 		const struct variant *variant = &result->variants[i];
 
-		changes[i] = change_of(metric, tally_of(result->variants, metric),
-				       tally_of(variant, metric));
-		tallies[i] = (struct named_tally){ variant->name, &changes[i].new };
+		changes[i] = change_of(metric, observations_of(result->variants, metric),
+				       observations_of(variant, metric));
+		tallies[i] = (struct named_observations){ variant->name, &changes[i].new };
 		lanes[i] = (struct named_change){ variant->name, &changes[i] };
 	}
 	html_spread(out, metric, tallies, n);

@@ -95,8 +95,8 @@ void gauge_begin_figure(FILE *out, const struct gauge *gauge, bool merged)
 	figure_begin(out, gauge->name, remark);
 }
 
-void slice_add(struct slice *slice, const struct gauge *gauge, const struct interval *interval,
-	       const struct metrics *metrics)
+void selection_add(struct selection *selection, const struct gauge *gauge,
+		   const struct interval *interval, const struct metrics *metrics)
 {
 	const struct value *value = metrics_find(metrics, gauge->name);
 	const struct value *below = gauge->below[0] ? metrics_find(metrics, gauge->below) : NULL;
@@ -107,27 +107,28 @@ void slice_add(struct slice *slice, const struct gauge *gauge, const struct inte
 	if (value_is_known(below) && below->number == 0)
 		return;
 	if (!value_is_known(value)) {
-		slice->has_unknown = true;
+		selection->has_unknown = true;
 		return;
 	}
-	slice->sum += gauge->is_rate ? value->number : value->number * weight;
-	slice->status = MAX(slice->status, value->status);
+	selection->sum += gauge->is_rate ? value->number : value->number * weight;
+	selection->status = MAX(selection->status, value->status);
 	if (weight > 0) {
-		slice->weight += weight;
-		extent_add(&slice->range, gauge->is_rate ? value->number / seconds : value->number);
+		selection->weight += weight;
+		extent_add(&selection->range,
+			   gauge->is_rate ? value->number / seconds : value->number);
 	}
 }
 
-enum status slice_status(const struct slice *slice)
+enum status selection_status(const struct selection *selection)
 {
-	if (!slice->range.is_set)
+	if (!selection->range.is_set)
 		return STATUS_NOT_COUNTED;
-	return slice->has_unknown ? STATUS_PARTIAL : slice->status;
+	return selection->has_unknown ? STATUS_PARTIAL : selection->status;
 }
 
-double slice_number(const struct slice *slice)
+double selection_number(const struct selection *selection)
 {
-	return slice->weight > 0 ? slice->sum / slice->weight : 0;
+	return selection->weight > 0 ? selection->sum / selection->weight : 0;
 }
 
 struct slicing slicing_of(const struct run *run, size_t most)

@@ -1,4 +1,4 @@
-/* A run's intervals, merged into no more slices of time than a plot has room for. */
+/* A run's intervals, merged into no more selections of time than a plot has room for. */
 #pragma once
 
 #include "client/view/html/axis.h"
@@ -26,7 +26,7 @@ void gauges_clear(struct gauges *gauges);
 void gauge_begin_figure(FILE *out, const struct gauge *gauge, bool merged);
 
 /* One gauge over some intervals. Zeroed, it is empty. */
-struct slice {
+struct selection {
 	double sum, weight;
 	struct extent range; /* of the single intervals */
 	enum status status;  /* the worst of the known ones */
@@ -34,20 +34,20 @@ struct slice {
 };
 
 /* `metrics` are the interval's, or those of one of its parts. */
-void slice_add(struct slice *slice, const struct gauge *gauge, const struct interval *interval,
-	       const struct metrics *metrics);
+void selection_add(struct selection *selection, const struct gauge *gauge,
+		   const struct interval *interval, const struct metrics *metrics);
 /* Partial if it lacks some intervals, and not counted if it lacks all. */
-enum status slice_status(const struct slice *slice);
+enum status selection_status(const struct selection *selection);
 /* A total over its time, or a ratio of sums: never a plain mean of quotients. */
-double slice_number(const struct slice *slice);
+double selection_number(const struct selection *selection);
 
-/* Which intervals go into which slice. */
+/* Which intervals go into which selection. */
 struct slicing {
 	const struct run *run;
-	size_t n, each; /* slices, and intervals in each but the last */
+	size_t n, each; /* selections, and intervals in each but the last */
 	struct axis time;
 };
 
 struct slicing slicing_of(const struct run *run, size_t most);
-/* The ends of slice i, in seconds. */
+/* The ends of selection i, in seconds. */
 struct extent slicing_span(const struct slicing *slicing, size_t i);

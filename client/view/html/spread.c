@@ -7,34 +7,35 @@
 #include "client/view/layout/change_text.h"
 #include "common/base/alloc.h"
 
-char *html_tally_text(const struct tally *tally)
+char *html_observations_text(const struct observations *observations)
 {
-	struct label text = text_of_tally(tally, NULL);
+	struct label text = text_of_observations(observations, NULL);
 
-	if (tally->summary.n == 0 || tally->status == STATUS_COUNTED)
+	if (observations->summary.n == 0 || observations->status == STATUS_COUNTED)
 		return xstrdup(text.text);
-	return xasprintf("%s (%s)", text.text, status_names[tally->status]);
+	return xasprintf("%s (%s)", text.text, status_names[observations->status]);
 }
 
-enum style html_tally_style(const struct tally *tally)
+enum style html_observations_style(const struct observations *observations)
 {
-	return tally->summary.n == 0 ? STYLE_DIM
-				     : style_of_value(&(struct value){ .status = tally->status });
+	return observations->summary.n == 0
+		       ? STYLE_DIM
+		       : style_of_value(&(struct value){ .status = observations->status });
 }
 
-void html_spread(FILE *out, const char *metric, const struct named_tally *tallies, size_t n)
+void html_spread(FILE *out, const char *metric, const struct named_observations *tallies, size_t n)
 {
 	struct extent extent = { 0 };
 	const char *unit = "";
 	unsigned used = 0;
 
 	FOREACH(lane, tallies, n) {
-		if (lane->tally->summary.n == 0)
+		if (lane->observations->summary.n == 0)
 			continue;
-		extent_add(&extent, lane->tally->summary.min);
-		extent_add(&extent, lane->tally->summary.max);
-		unit = lane->tally->unit;
-		used |= 1U << lane->tally->status;
+		extent_add(&extent, lane->observations->summary.min);
+		extent_add(&extent, lane->observations->summary.max);
+		unit = lane->observations->unit;
+		used |= 1U << lane->observations->status;
 	}
 	if (!extent.is_set)
 		return;
@@ -42,15 +43,15 @@ void html_spread(FILE *out, const char *metric, const struct named_tally *tallie
 	struct axis x = axis_around(extent, unit);
 	figure_begin(out, metric, "a dot for each run, a stroke at the mean");
 	FOREACH(lane, tallies, n) {
-		const struct tally *tally = lane->tally;
-		AUTO_FREE char *text = html_tally_text(tally);
+		const struct observations *observations = lane->observations;
+		AUTO_FREE char *text = html_observations_text(observations);
 
 		lane_begin(out, &x, lane->name);
-		lane_dots(out, &x, tally->numbers, tally->summary.n,
-			  class_of_status(tally->status));
-		if (tally->summary.n > 0)
-			lane_stroke(out, &x, tally->summary.mean, "mean");
-		lane_end(out, class_of_style(html_tally_style(tally)), text);
+		lane_dots(out, &x, observations->numbers, observations->summary.n,
+			  class_of_status(observations->status));
+		if (observations->summary.n > 0)
+			lane_stroke(out, &x, observations->summary.mean, "mean");
+		lane_end(out, class_of_style(html_observations_style(observations)), text);
 	}
 	lanes_axis(out, &x);
 	figure_end(out, used);

@@ -5,9 +5,9 @@
 
 #include "client/analysis/change.h"
 
-struct named_tally {
+struct named_observations {
 	const char *name;
-	const struct tally *tally;
+	const struct observations *observations;
 };
 
 struct named_change {
@@ -15,8 +15,9 @@ struct named_change {
 	const struct change *change;
 };
 
-/* A lane for each tally of one metric, with a dot for each run. Nothing if none has a number. */
-void html_spread(FILE *out, const char *metric, const struct named_tally *tallies, size_t n);
+/* A lane for each observations of one metric, with a dot for each run. Nothing if none has a
+ * number. */
+void html_spread(FILE *out, const char *metric, const struct named_observations *tallies, size_t n);
 /*
  * A lane for each change, with its interval: as percentages if `relative`, else as amounts, which
  * must share a unit. Nothing if none is comparable.
@@ -25,6 +26,6 @@ void html_changes(FILE *out, const char *title, const struct named_change *chang
 		  bool relative);
 
 /* The mean and spread, with "(scaled)" or "(partial)" if need be. The caller frees it. */
-char *html_tally_text(const struct tally *tally);
+char *html_observations_text(const struct observations *observations);
 /* The colour of that text. */
-enum style html_tally_style(const struct tally *tally);
+enum style html_observations_style(const struct observations *observations);

@@ -9,7 +9,7 @@
 
 struct timeline {
 	const struct slicing *slicing;
-	struct slice *slices;
+	struct selection *selections;
 	struct axis y;
 };
 
@@ -28,11 +28,11 @@ static void draw_shade(FILE *out, const struct timeline *line, enum status statu
 {
 	fprintf(out, "<path class=\"shade %s\" d=\"", class_of_status(status));
 	for (size_t i = 0, n = line->slicing->n; i < n; i++) {
-		if (slice_status(&line->slices[i]) != status)
+		if (selection_status(&line->selections[i]) != status)
 			continue;
 
 		int left = left_of(line, i);
-		while (i + 1 < n && slice_status(&line->slices[i + 1]) == status)
+		while (i + 1 < n && selection_status(&line->selections[i + 1]) == status)
 			i++;
 		fprintf(out, "M%d 0V%dH%dV0z", left, CANVAS, right_of(line, i));
 	}
@@ -44,7 +44,7 @@ static void draw_ranges(FILE *out, const struct timeline *line)
 {
 	fputs("<path class=\"range\" d=\"", out);
 	for (size_t i = 0; i < line->slicing->n; i++) {
-		struct extent range = line->slices[i].range;
+		struct extent range = line->selections[i].range;
 		int low = canvas_y(&line->y, range.low), high = canvas_y(&line->y, range.high);
 
 		if (low != high)
@@ -59,18 +59,19 @@ static void draw_steps(FILE *out, const struct timeline *line, enum status statu
 {
 	fprintf(out, "<path class=\"line %s\" d=\"", class_of_status(status));
 	for (size_t i = 0; i < line->slicing->n; i++) {
-		const struct slice *slice = &line->slices[i];
+		const struct selection *selection = &line->selections[i];
 		enum status before = i > 0 && right_of(line, i - 1) == left_of(line, i)
-					     ? slice_status(slice - 1)
+					     ? selection_status(selection - 1)
 					     : STATUS_NOT_COUNTED;
 
-		if (slice_status(slice) != status)
+		if (selection_status(selection) != status)
 			continue;
 		if (before != status)
 			fprintf(out, "M%d %d", left_of(line, i),
 				canvas_y(&line->y,
-					 slice_number(slice - (before <= STATUS_PARTIAL))));
-		fprintf(out, "V%dH%d", canvas_y(&line->y, slice_number(slice)), right_of(line, i));
+					 selection_number(selection - (before <= STATUS_PARTIAL))));
+		fprintf(out, "V%dH%d", canvas_y(&line->y, selection_number(selection)),
+			right_of(line, i));
 	}
 	fputs("\"/>", out);
 }
@@ -95,21 +96,22 @@ static void draw_timeline(FILE *out, const struct timeline *line, unsigned used)
 static void print_gauge(FILE *out, const struct slicing *slicing, const struct gauge *gauge)
 {
 	const struct run *run = slicing->run;
-	AUTO_FREE struct slice *slices = xcalloc(slicing->n, sizeof(*slices));
+	AUTO_FREE struct selection *selections = xcalloc(slicing->n, sizeof(*selections));
 	struct extent extent = { .is_set = true };
 	unsigned used = slicing->each > 1 ? KEY_RANGE : 0;
 
 	FOREACH(interval, run->intervals, run->n_intervals)
-		slice_add(&slices[(interval - run->intervals) / slicing->each], gauge, interval,
-			  &interval->metrics);
-	FOREACH(slice, slices, slicing->n) {
-		extent_add(&extent, slice->range.low);
-		extent_add(&extent, slice->range.high);
-		used |= 1U << slice_status(slice);
+		selection_add(&selections[(interval - run->intervals) / slicing->each], gauge,
+			      interval, &interval->metrics);
+	FOREACH(selection, selections, slicing->n) {
+		extent_add(&extent, selection->range.low);
+		extent_add(&extent, selection->range.high);
+		used |= 1U << selection_status(selection);
 	}
 
 	gauge_begin_figure(out, gauge, slicing->each > 1);
-	draw_timeline(out, &(struct timeline){ slicing, slices, axis_around(extent, gauge->unit) },
+	draw_timeline(out,
+		      &(struct timeline){ slicing, selections, axis_around(extent, gauge->unit) },
 		      used);
 	figure_end(out, used);
 }

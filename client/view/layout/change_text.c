@@ -47,16 +47,18 @@ struct label text_of_two(double first, const char *between, double second, const
 			    second / common.divisor, common.suffix);
 }
 
-struct label text_of_tally(const struct tally *tally, const struct scale *scale)
+struct label text_of_observations(const struct observations *observations,
+				  const struct scale *scale)
 {
-	const struct summary *summary = &tally->summary;
+	const struct summary *summary = &observations->summary;
 
 	if (summary->n == 0)
-		return units_value(tally->present ? &(struct value){ .status = tally->status }
-						  : NULL);
+		return units_value(observations->present
+					   ? &(struct value){ .status = observations->status }
+					   : NULL);
 	if (summary->n == 1)
-		return text_of_number(summary->mean, tally->unit, scale);
-	return text_of_two(summary->mean, "±", summary->stdev, tally->unit, scale);
+		return text_of_number(summary->mean, observations->unit, scale);
+	return text_of_two(summary->mean, "±", summary->stdev, observations->unit, scale);
 }
 
 struct label text_of_amount(const struct change *change, double amount, const struct scale *scale)
@@ -114,13 +116,14 @@ enum style style_of_change(const struct change *change)
 	return change->verdict == VERDICT_NO_DIFFERENCE ? STYLE_DIM : STYLE_DOUBTFUL;
 }
 
-void grid_add_tally(struct grid *grid, const struct tally *tally, const struct scale *scale)
+void grid_add_observations(struct grid *grid, const struct observations *observations,
+			   const struct scale *scale)
 {
-	bool is_marked = tally->summary.n > 0 && tally->status != STATUS_COUNTED;
+	bool is_marked = observations->summary.n > 0 && observations->status != STATUS_COUNTED;
 
-	grid_add(grid, style_of_value(&(struct value){ .status = tally->status }), "%s%s%s",
-		 is_marked ? status_names[tally->status] : "", is_marked ? " " : "",
-		 text_of_tally(tally, scale).text);
+	grid_add(grid, style_of_value(&(struct value){ .status = observations->status }), "%s%s%s",
+		 is_marked ? status_names[observations->status] : "", is_marked ? " " : "",
+		 text_of_observations(observations, scale).text);
 }
 
 void grid_add_change(struct grid *grid, const struct change *change, const struct scale *scale)

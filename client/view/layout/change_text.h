@@ -11,7 +11,8 @@ struct label text_of_number(double number, const char *unit, const struct scale 
 struct label text_of_two(double first, const char *between, double second, const char *unit,
 			 const struct scale *scale);
 /* "12.30 ± 0.45 ms", a lone number for one run, or why there is none. */
-struct label text_of_tally(const struct tally *tally, const struct scale *scale);
+struct label text_of_observations(const struct observations *observations,
+				  const struct scale *scale);
 /* A signed amount in the metric's unit: "+1.2 ms". */
 struct label text_of_amount(const struct change *change, double amount, const struct scale *scale);
 /* The same as a signed percentage, unless the base is 0. */
@@ -22,8 +23,9 @@ struct label text_of_interval(const struct change *change, const struct scale *s
 const char *text_of_verdict(const struct change *change);
 enum style style_of_change(const struct change *change);
 
-/* One cell: text_of_tally, and the status unless it is counted. */
-void grid_add_tally(struct grid *grid, const struct tally *tally, const struct scale *scale);
+/* One cell: text_of_observations, and the status unless it is counted. */
+void grid_add_observations(struct grid *grid, const struct observations *observations,
+			   const struct scale *scale);
 /* Three cells: the percentage, its interval and the verdict. */
 void grid_add_change(struct grid *grid, const struct change *change, const struct scale *scale);
 

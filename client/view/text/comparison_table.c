@@ -12,8 +12,8 @@
 
 static void add_sides(struct grid *grid, const struct change *change)
 {
-	grid_add_tally(grid, &change->base, NULL);
-	grid_add_tally(grid, &change->new, NULL);
+	grid_add_observations(grid, &change->base, NULL);
+	grid_add_observations(grid, &change->new, NULL);
 }
 
 static bool has_numbers(const struct change *change)

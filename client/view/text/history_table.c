@@ -17,10 +17,10 @@ static void add_tags(struct grid *grid, const struct dict *tags)
 }
 
 /* It starts at 0, so that its length is honest about the size of a change. */
-static void add_bar(struct grid *grid, const struct tally *tally, double largest)
+static void add_bar(struct grid *grid, const struct observations *observations, double largest)
 {
 	static const char *const eighths[] = { "", "▏", "▎", "▍", "▌", "▋", "▊", "▉" };
-	double share = tally->summary.n > 0 ? tally->summary.mean / largest : 0;
+	double share = observations->summary.n > 0 ? observations->summary.mean / largest : 0;
 	long length = share > 0 && share <= 1 ? lround(share * BAR_COLUMNS * 8) : 0;
 	SCOPED(buffer) struct buffer bar = { 0 };
 
@@ -38,14 +38,14 @@ static void add_point(struct grid *grid, const struct trend_point *point, double
 	grid_add(grid, STYLE_PLAIN, "%s", units_date(point->created_at ?: "").text);
 	grid_add(grid, STYLE_DIM, "%s", point->id ?: "-");
 	grid_add(grid, STYLE_PLAIN, "%zu", change->new.summary.n);
-	grid_add_tally(grid, &change->new, NULL);
+	grid_add_observations(grid, &change->new, NULL);
 	add_bar(grid, &change->new, largest);
 	grid_add(grid, style_of_change(change), "%s",
 		 change->problem ? ""
 				 : text_of_share(change, change->estimate.difference, NULL).text);
 	grid_add(grid, style_of_change(change), "%s",
 		 !change->base.present          ? ""
-		 : !tally_is_sound(&change->new) ? text_of_verdict(change)
+		 : !observations_is_sound(&change->new) ? text_of_verdict(change)
 						 : change->problem ?: text_of_verdict(change));
 	add_tags(grid, &point->tags);
 }
@@ -97,18 +97,18 @@ void history_print_csv(const struct view *view, const struct history *history)
 	grid_add_header(&grid, "metric\tvariant\tid\tcreated\tn\tmean\tstdev\tunit\tstatus\ttags");
 	FOREACH(trend, history->trends, history->n_trends) {
 		FOREACH(point, trend->points, trend->n_points) {
-			const struct tally *tally = &point->change.new;
+			const struct observations *observations = &point->change.new;
 
 			grid_add_row(&grid);
 			grid_add(&grid, STYLE_PLAIN, "%s", trend->metric);
 			grid_add(&grid, STYLE_PLAIN, "%s", trend->variant);
 			grid_add(&grid, STYLE_PLAIN, "%s", point->id ?: "");
 			grid_add(&grid, STYLE_PLAIN, "%s", point->created_at ?: "");
-			grid_add(&grid, STYLE_PLAIN, "%zu", tally->summary.n);
-			add_number(&grid, tally->summary.n > 0, tally->summary.mean);
-			add_number(&grid, tally->summary.n > 1, tally->summary.stdev);
-			grid_add(&grid, STYLE_PLAIN, "%s", tally->unit);
-			grid_add(&grid, STYLE_PLAIN, "%s", status_names[tally->status]);
+			grid_add(&grid, STYLE_PLAIN, "%zu", observations->summary.n);
+			add_number(&grid, observations->summary.n > 0, observations->summary.mean);
+			add_number(&grid, observations->summary.n > 1, observations->summary.stdev);
+			grid_add(&grid, STYLE_PLAIN, "%s", observations->unit);
+			grid_add(&grid, STYLE_PLAIN, "%s", status_names[observations->status]);
 			add_tags(&grid, &point->tags);
 		}
 	}

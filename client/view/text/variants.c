@@ -82,13 +82,14 @@ static void add_notes(const struct variant *variant, const struct strv *metrics,
 	SCOPED(metrics) struct metrics worst = { 0 };
 
 	FOREACH(metric, metrics->items, metrics->n) {
-		SCOPED(tally) struct tally tally = tally_of(variant, *metric);
+		SCOPED(observations)
+		struct observations observations = observations_of(variant, *metric);
 
-		if (tally.present) {
-			struct value *value = metrics_add(&worst, *metric, tally.unit, 0);
+		if (observations.present) {
+			struct value *value = metrics_add(&worst, *metric, observations.unit, 0);
 
-			value->status = tally.status;
-			value->reason = STEAL(tally.reason);
+			value->status = observations.status;
+			value->reason = STEAL(observations.reason);
 		}
 	}
 	notes_on_values(&worst, into);
@@ -99,21 +100,24 @@ static const struct scale *scale_for(const struct page *page, const char *unit)
 	return streq(unit, "s") ? page->time_scale : NULL;
 }
 
-static void add_tally(struct grid *grid, const struct page *page, const struct tally *tally)
+static void add_observations(struct grid *grid, const struct page *page,
+			     const struct observations *observations)
 {
-	const struct scale *scale = scale_for(page, tally->unit);
-	const struct summary *summary = &tally->summary;
+	const struct scale *scale = scale_for(page, observations->unit);
+	const struct summary *summary = &observations->summary;
 
-	grid_add_tally(grid, tally, scale);
+	grid_add_observations(grid, observations, scale);
 	if (summary->n < 2) {
 		for (int i = 0; i < 3; i++)
 			grid_add(grid, STYLE_PLAIN, "%s", "");
 		return;
 	}
-	grid_add(grid, STYLE_PLAIN, "%s", text_of_number(summary->median, tally->unit, scale).text);
 	grid_add(grid, STYLE_PLAIN, "%s",
-		 text_of_two(summary->min, "…", summary->max, tally->unit, scale).text);
-	grid_add(grid, tally->outliers ? STYLE_DOUBTFUL : STYLE_DIM, "%zu", tally->outliers);
+		 text_of_number(summary->median, observations->unit, scale).text);
+	grid_add(grid, STYLE_PLAIN, "%s",
+		 text_of_two(summary->min, "…", summary->max, observations->unit, scale).text);
+	grid_add(grid, observations->outliers ? STYLE_DOUBTFUL : STYLE_DIM, "%zu",
+		 observations->outliers);
 }
 
 static void print_lone_variant(struct page *page, const struct strv *metrics)
@@ -122,13 +126,14 @@ static void print_lone_variant(struct page *page, const struct strv *metrics)
 
 	grid_add_header(&grid, "metric\t" TALLY_TITLES);
 	FOREACH(metric, metrics->items, metrics->n) {
-		SCOPED(tally) struct tally tally = tally_of(page->result->variants, *metric);
+		SCOPED(observations)
+		struct observations observations = observations_of(page->result->variants, *metric);
 
-		if (tally.summary.n == 0)
+		if (observations.summary.n == 0)
 			continue;
 		grid_add_row(&grid);
 		grid_add(&grid, STYLE_PLAIN, "%s", *metric);
-		add_tally(&grid, page, &tally);
+		add_observations(&grid, page, &observations);
 	}
 	if (grid.n_rows > 1)
 		sheet_table(&page->sheet, &grid);
@@ -144,8 +149,8 @@ static bool add_metric(struct grid *grid, struct page *page, const char *metric)
 	FOREACH(variant, result->variants, result->n_variants) {
 		struct change *change = PUSH(changes.items, changes.n);
 
-		*change = change_of(metric, tally_of(result->variants, metric),
-				    tally_of(variant, metric));
+		*change = change_of(metric, observations_of(result->variants, metric),
+				    observations_of(variant, metric));
 		known |= change->new.summary.n > 0;
 	}
 	if (!known)
@@ -162,7 +167,7 @@ static bool add_metric(struct grid *grid, struct page *page, const char *metric)
 
 		grid_add_row(grid);
 		grid_add(grid, STYLE_PLAIN, "%s%s", page->sheet.markdown ? "" : "  ", name);
-		add_tally(grid, page, &changes.items[i].new);
+		add_observations(grid, page, &changes.items[i].new);
 		if (i > 0)
 			grid_add_change(grid, &changes.items[i],
 					scale_for(page, change_unit(&changes.items[i])));

@@ -154,7 +154,7 @@ static int add_simulated_run(struct trial *trial, const struct contender *conten
 		return r;
 
 	struct run *run = variant_add_run(variant, END_EXITED);
-	compose_end(run, outcome);
+	combine_end(run, outcome);
 	run->started_at = STEAL(started_at);
 	run->metrics = metrics;
 	note_interrupt(run);
