@@ -1,18 +1,17 @@
 #include "common/base/alloc.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-#include "common/base/log.h"
 
 #define FEW_ELEMENTS 8
 
 static void *checked(void *memory)
 {
 	if (!memory) {
-		log_error("out of memory");
+		fprintf(stderr, "%s: out of memory\n", program_invocation_short_name);
 		abort();
 	}
 	return memory;

@@ -23,12 +23,21 @@ enum error_kind {
 	ERROR_COUNTING_FAILED,
 };
 
+/* Why counting is refused, where a client acts on that. common/wire/varlink.c has their names. */
+enum error_cause {
+	CAUSE_OTHER,
+	CAUSE_NO_HARDWARE, /* the machine has no hardware counters */
+	CAUSE_PARANOID,    /* kernel.perf_event_paranoid, and too few capabilities */
+	CAUSE_SECCOMP,     /* a filter denies perf_event_open */
+};
+
 /* Plain data. Text that does not fit is cut. */
 struct error {
 	enum error_kind kind;
-	char message[512];      /* the thing and the cause */
-	char remedy[384];       /* the next step; may be empty */
-	char subject[256];      /* the parameter, metric, id or configuration key concerned */
+	char message[512]; /* the thing and the cause */
+	char remedy[384];  /* the next step; may be empty */
+	char subject[256]; /* the parameter, metric, id or configuration key concerned */
+	enum error_cause cause;
 	uint64_t needed, limit; /* of a quota */
 };
 

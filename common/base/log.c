@@ -21,7 +21,7 @@ void log_redirect(void (*sink)(int priority, const char *line))
 
 void log_line(int priority, const char *format, ...)
 {
-	/* Nothing is allocated, so that running out of memory can be reported. */
+
 	char raw[2048], safe[4096];
 	int saved_errno = errno;
 	va_list args;

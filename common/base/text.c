@@ -1,6 +1,7 @@
 #include "common/base/text.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <stdio.h>
 
 #include "common/base/alloc.h"
@@ -104,6 +105,22 @@ char *text_escape(const char *text)
 
 	text_escape_into(safe, size, text);
 	return safe;
+}
+
+int text_check_start(const char *start, size_t size, const char **ret_problem)
+{
+	const char *cr = memchr(start, '\r', size);
+
+	if (size >= 2 && (memcmp(start, "\xff\xfe", 2) == 0 || memcmp(start, "\xfe\xff", 2) == 0)) {
+		*ret_problem = "it is UTF-16 text; convert it with: iconv -f UTF-16 -t UTF-8";
+		return -EILSEQ;
+	}
+	if (cr && cr + 1 < start + size && !memchr(start, '\n', size) &&
+	    !memchr(start, '\0', size)) {
+		*ret_problem = "its lines end in CR alone; convert it with: tr '\\r' '\\n'";
+		return -EILSEQ;
+	}
+	return size >= 3 && memcmp(start, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
 }
 
 static bool same_letter(char a, char b)

@@ -31,6 +31,13 @@ size_t text_plain_length(const char *text);
 char *text_escape(const char *text);
 void text_escape_into(char *to, size_t size, const char *text);
 
+/*
+ * Look at the start of a text file. Returns the length of its byte-order mark, which is to be
+ * skipped, or -EILSEQ if it is UTF-16 or its lines end in CR alone; *ret_problem then says which,
+ * and what to do.
+ */
+int text_check_start(const char *start, size_t size, const char **ret_problem);
+
 /* Finds the candidate nearest to a mistyped word, for "did you mean". */
 struct suggestion {
 	const char *word;

@@ -3,6 +3,7 @@
 #include "common/base/alloc.h"
 #include "common/base/buffer.h"
 #include "common/base/clock.h"
+#include "common/base/text.h"
 
 #define LONGEST_TITLE 200
 
@@ -94,6 +95,18 @@ struct part *parts_add(struct parts *parts, int cpu, int thread, const char *nam
 	return part;
 }
 
+enum part_kind part_kind(const struct part *part)
+{
+	if (part->thread != NONE || part->cpu != NONE)
+		return part->thread != NONE ? PART_THREAD : PART_CPU;
+	if (part->pid > 0)
+		return PART_PROCESS;
+	return !part->is_function && part->group && streq(part->group, GROUP_REGION) &&
+			       metrics_find(&part->metrics, "calls")
+		       ? PART_REGION
+		       : PART_NAMED;
+}
+
 bool variant_run_succeeded(const struct variant *variant, const struct run *run)
 {
 	switch (run->end) {
@@ -114,6 +127,7 @@ struct host *host_copy(const struct host *host)
 
 	struct host *copy = xmemdup(host, sizeof(*host));
 	copy->name = xstrdup(host->name);
+	copy->cpu_id = xstrdup(host->cpu_id);
 	copy->kernel = xstrdup(host->kernel);
 	copy->cpu_model = xstrdup(host->cpu_model);
 	return copy;
@@ -125,6 +139,7 @@ void host_free(struct host *host)
 		return;
 	free(host->name);
 	free(host->kernel);
+	free(host->cpu_id);
 	free(host->cpu_model);
 	free(host);
 }
@@ -163,6 +178,7 @@ void variant_clear(struct variant *variant)
 		run_clear(run);
 	free(variant->runs);
 	free(variant->name);
+	free(variant->counted);
 	strv_clear(&variant->command);
 	dict_clear(&variant->parameters);
 	*variant = (struct variant){ 0 };
@@ -174,6 +190,8 @@ void entries_clear(struct entries *entries)
 		free(entry->id);
 		free(entry->created_at);
 		free(entry->title);
+		free(entry->state);
+		strv_clear(&entry->metrics);
 		dict_clear(&entry->tags);
 	}
 	free(entries->items);

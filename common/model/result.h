@@ -11,8 +11,20 @@
 #define RESULT_SCHEMA 1
 #define NONE (-1) /* for a CPU, thread, exit code or signal that does not apply */
 
+#define GROUP_REGION "region"
+
+enum part_kind {
+	PART_CPU,
+	PART_THREAD, /* perhaps on one CPU */
+	PART_PROCESS,
+	PART_REGION, /* regions may overlap, so they stay out of sums */
+	PART_NAMED,  /* a function, or a row of a trace */
+};
+
 struct part {
 	int cpu, thread;
+	int pid; /* of a process; 0 for any other part */
+	bool is_function;
 	char *name, *group;
 	struct metrics metrics;
 };
@@ -24,6 +36,8 @@ struct parts {
 
 struct interval {
 	uint64_t start_ns, end_ns, ticks;
+	uint64_t paused_ns; /* how much of it was left out */
+	bool user_only;     /* of a live one; a stored one has its result's */
 	struct metrics metrics;
 	struct parts parts;
 };
@@ -39,10 +53,18 @@ enum run_end {
 	END_IMPORTED,
 };
 
+/* What the machine did meanwhile for anyone else. */
+struct other_work {
+	double cpu_s;   /* other processes and the kernel */
+	double steal_s; /* other virtual machines */
+	unsigned cpus;  /* that were online; 0 if nothing is known */
+};
+
 struct run {
 	char *started_at;
 	enum run_end end;
 	int exit_code, signal;
+	struct other_work other_work;
 	struct metrics metrics;
 	struct parts parts;
 	struct interval *intervals;
@@ -52,6 +74,7 @@ struct run {
 struct variant {
 	char *name;
 	struct strv command;
+	char *counted; /* the title of what was counted, if that was not the command */
 	struct dict parameters;
 	bool ignore_failure; /* runs that exit with an error count as successful */
 	struct run *runs;
@@ -60,8 +83,10 @@ struct variant {
 
 struct host {
 	char *name, *kernel, *cpu_model;
+
 	unsigned cpus;
 	bool is_private;
+	char *cpu_id; /* as in Linux's tables of events; may be NULL */
 };
 
 enum origin {
@@ -87,6 +112,11 @@ struct entry {
 	char *id, *created_at, *title;
 	uint32_t owner_uid;
 	struct dict tags;
+
+	/* Of a session. An older daemon gives none of these. */
+	char *state;
+	struct strv metrics;
+	uint64_t lease_s, lease_left_s;
 };
 
 struct entries {
@@ -110,6 +140,8 @@ struct variant *result_add_variant(struct result *result, const char *name);
 struct run *variant_add_run(struct variant *variant, enum run_end end);
 struct interval *run_add_interval(struct run *run, uint64_t start_ns, uint64_t end_ns);
 struct part *parts_add(struct parts *parts, int cpu, int thread, const char *name);
+
+enum part_kind part_kind(const struct part *part);
 
 /* Whether a run belongs in the statistics: it was not cut short, and did not fail. */
 bool variant_run_succeeded(const struct variant *variant, const struct run *run);

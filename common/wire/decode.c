@@ -63,6 +63,33 @@ static void decode_sampling(struct json_reader *r, struct json_object *json, str
 	into->throttled = jr_bool(r, json, "throttled", false);
 }
 
+static void decode_values(struct json_reader *r, struct json_object *json, const char *key,
+			  struct metrics *into);
+
+/* Release 0.1 writes none of these fields, and drops them when it stores: name and reason tell. */
+static void decode_meaning(struct json_reader *r, struct json_object *json, struct value *value)
+{
+	const char *kind = jr_string(r, json, "kind"), *reason = value->reason ?: "";
+
+	/* A kind from a later release is at least not added up. */
+	if (kind)
+		value->kind = streq(kind, value_kind_names[VALUE_COUNT])     ? VALUE_COUNT
+			      : streq(kind, value_kind_names[VALUE_FORMULA]) ? VALUE_FORMULA
+									     : VALUE_LEVEL;
+	if (jr_has(json, "formula"))
+		string_set(&value->formula, jr_string(r, json, "formula"));
+	value->higher_is_better = jr_bool(r, json, "higherIsBetter", value->higher_is_better);
+	value->is_upper_bound =
+		jr_bool(r, json, "upperBound", text_after(reason, REASON_UPPER_BOUND));
+	value->is_implausible = jr_bool(r, json, "implausible", streq(reason, REASON_IMPLAUSIBLE));
+	value->n_samples = (uint32_t)jr_int(r, json, "sampleCount", UINT32_MAX, 0);
+	value->n_runs = (uint32_t)jr_int(r, json, "runCount", UINT32_MAX, 0);
+	value->error = jr_double(r, json, "standardError", 0);
+	if (value->error < 0)
+		jr_fail(r, "standardError", "0 or more");
+	decode_values(r, json, "inputs", &value->inputs);
+}
+
 static void decode_value(struct json_reader *r, struct json_object *json, const char *name,
 			 struct metrics *into)
 {
@@ -76,23 +103,31 @@ static void decode_value(struct json_reader *r, struct json_object *json, const 
 		jr_fail(r, "value",
 			"null if, and only if, the status is notCounted or unsupported");
 	value->reason = xstrdup(jr_string(r, json, "reason"));
+	decode_meaning(r, json, value);
 	decode_readings(r, json, value);
 	if (jr_has(json, "bins") || jr_has(json, "samples") || jr_has(json, "lostSamples"))
 		decode_sampling(r, json, value_sampling(value));
 }
 
-static void decode_metrics(struct json_reader *r, struct json_object *json, struct metrics *into)
+static void decode_values(struct json_reader *r, struct json_object *json, const char *key,
+			  struct metrics *into)
 {
-	struct json_object *map = jr_object(r, json, "metrics");
+	struct json_object *map = jr_object(r, json, key);
 
-	if (!jr_require(r, json, "metrics") || !map)
+	if (!map)
 		return;
 	if (json_object_object_length(map) > JSON_MAX_KEYS) {
-		jr_fail(r, "metrics", "a map of at most 1024 metrics");
+		jr_fail(r, key, "a map of at most 1024 metrics");
 		return;
 	}
 	json_object_object_foreach(map, name, value)
 		decode_value(r, value, name, into);
+}
+
+static void decode_metrics(struct json_reader *r, struct json_object *json, struct metrics *into)
+{
+	jr_require(r, json, "metrics");
+	decode_values(r, json, "metrics", into);
 }
 
 static void decode_parts(struct json_reader *r, struct json_object *json, struct parts *into)
@@ -105,6 +140,8 @@ static void decode_parts(struct json_reader *r, struct json_object *json, struct
 					      (int)jr_int(r, item, "thread", INT_MAX, NONE),
 					      jr_string(r, item, "name"));
 
+		part->pid = (int)jr_int(r, item, "pid", INT_MAX, 0);
+		part->is_function = jr_bool(r, item, "function", false);
 		part->group = xstrdup(jr_string(r, item, "group"));
 		decode_metrics(r, item, &part->metrics);
 	}
@@ -115,6 +152,8 @@ void decode_interval(struct json_reader *r, struct json_object *json, struct int
 	into->start_ns = required_uint(r, json, "startNs");
 	into->end_ns = required_uint(r, json, "endNs");
 	into->ticks = jr_int(r, json, "ticks", INT64_MAX, 1);
+	into->paused_ns = jr_uint(r, json, "pausedNs");
+	into->user_only = jr_bool(r, json, "userOnly", false);
 	if (into->end_ns < into->start_ns)
 		jr_fail(r, "endNs", "startNs or later");
 	decode_metrics(r, json, &into->metrics);
@@ -130,6 +169,14 @@ void decode_intervals(struct json_reader *r, struct json_object *object, struct 
 				run_add_interval(into, 0, 0));
 }
 
+static void decode_other_work(struct json_reader *r, struct json_object *json,
+			      struct other_work *into)
+{
+	into->cpu_s = jr_double(r, json, "cpuSeconds", 0);
+	into->steal_s = jr_double(r, json, "stealSeconds", 0);
+	into->cpus = (unsigned)jr_int(r, json, "cpus", INT_MAX, 0);
+}
+
 void decode_runs(struct json_reader *r, struct json_object *object, struct variant *into)
 {
 	struct json_object *array = jr_array(r, object, "runs");
@@ -142,6 +189,7 @@ void decode_runs(struct json_reader *r, struct json_object *object, struct varia
 		run->started_at = xstrdup(jr_string(r, json, "startedAt"));
 		run->exit_code = (int)jr_int(r, json, "exitCode", INT_MAX, NONE);
 		run->signal = (int)jr_int(r, json, "signal", INT_MAX, NONE);
+		decode_other_work(r, jr_object(r, json, "otherWork"), &run->other_work);
 		decode_metrics(r, json, &run->metrics);
 		decode_parts(r, json, &run->parts);
 		decode_intervals(r, json, run);
@@ -160,6 +208,7 @@ static void decode_variants(struct json_reader *r, struct json_object *object, s
 		variant->name = required_string(r, json, "name");
 		jr_strv(r, json, "command", &variant->command);
 		jr_dict(r, json, "parameters", &variant->parameters);
+		variant->counted = xstrdup(jr_string(r, json, "counted"));
 		variant->ignore_failure = jr_bool(r, json, "ignoreFailure", false);
 		jr_require(r, json, "runs");
 		decode_runs(r, json, variant);
@@ -175,6 +224,7 @@ struct host *decode_host(struct json_reader *r, struct json_object *json)
 	host->name = required_string(r, json, "name");
 	host->kernel = required_string(r, json, "kernel");
 	host->cpu_model = required_string(r, json, "cpuModel");
+	host->cpu_id = xstrdup(jr_string(r, json, "cpuId"));
 	host->cpus = (unsigned)jr_int(r, json, "cpus", INT_MAX, 0);
 	host->is_private = jr_bool(r, json, "private", false);
 	return host;
@@ -211,5 +261,9 @@ void decode_entries(struct json_reader *r, struct json_object *object, const cha
 		entry->created_at = required_string(r, json, "createdAt");
 		entry->title = required_string(r, json, "title");
 		jr_dict(r, json, "tags", &entry->tags);
+		entry->state = xstrdup(jr_string(r, json, "state"));
+		jr_strv(r, json, "metrics", &entry->metrics);
+		entry->lease_s = jr_uint(r, json, "leaseSeconds");
+		entry->lease_left_s = jr_uint(r, json, "leaseLeftSeconds");
 	}
 }

@@ -2,6 +2,9 @@
 
 #include <math.h>
 
+#include "common/base/cleanup.h"
+#include "common/base/text.h"
+#include "common/model/metric.h"
 #include "common/model/summary.h"
 
 static void encode_readings(struct json_writer *w, const struct value *value)
@@ -43,6 +46,28 @@ static void encode_sampling(struct json_writer *w, const struct sampling *sampli
 	jw_bool(w, "throttled", sampling->throttled);
 }
 
+/* What a built-in name implies is left out, since the decoder supplies it. */
+static void encode_meaning(struct json_writer *w, const struct value *value)
+{
+	const struct metric *metric = metric_find(value->name);
+	AUTO_FREE char *usual = metric ? metric_formula(metric, value->name) : NULL;
+
+	if (value->kind != (metric ? metric->value_kind : VALUE_COUNT))
+		jw_string(w, "kind", value_kind_names[value->kind]);
+	if (value->higher_is_better != (metric && metric->higher_is_better))
+		jw_bool(w, "higherIsBetter", value->higher_is_better);
+	if (value->formula && !(usual && streq(usual, value->formula)))
+		jw_string(w, "formula", value->formula);
+	if (value->inputs.n > 0)
+		encode_metrics(w, "inputs", &value->inputs);
+	jw_optional_bool(w, "upperBound", value->is_upper_bound);
+	jw_optional_bool(w, "implausible", value->is_implausible);
+	jw_optional_uint(w, "sampleCount", value->n_samples);
+	jw_optional_uint(w, "runCount", value->n_runs);
+	if (value->error > 0)
+		jw_double(w, "standardError", value->error);
+}
+
 static void encode_value(struct json_writer *w, const struct value *value)
 {
 	bool overflowed = value_is_known(value) && !isfinite(value->number);
@@ -52,6 +77,7 @@ static void encode_value(struct json_writer *w, const struct value *value)
 	jw_optional_string(w, "unit", value->unit);
 	jw_string(w, "status", status_names[overflowed ? STATUS_NOT_COUNTED : value->status]);
 	jw_optional_string(w, "reason", overflowed ? "the number is out of range" : value->reason);
+	encode_meaning(w, value);
 	if (value->n_readings > 0)
 		encode_readings(w, value);
 	if (value->sampling)
@@ -82,6 +108,8 @@ static void encode_parts(struct json_writer *w, const struct parts *parts)
 		jw_object(w, NULL);
 		encode_unless_none(w, "cpu", part->cpu);
 		encode_unless_none(w, "thread", part->thread);
+		jw_optional_uint(w, "pid", part->pid);
+		jw_optional_bool(w, "function", part->is_function);
 		jw_optional_string(w, "name", part->name);
 		jw_optional_string(w, "group", part->group);
 		encode_metrics(w, "metrics", &part->metrics);
@@ -96,6 +124,8 @@ void encode_interval(struct json_writer *w, const char *key, const struct interv
 	jw_uint(w, "startNs", interval->start_ns);
 	jw_uint(w, "endNs", interval->end_ns);
 	jw_uint(w, "ticks", interval->ticks);
+	jw_optional_uint(w, "pausedNs", interval->paused_ns);
+	jw_optional_bool(w, "userOnly", interval->user_only);
 	encode_metrics(w, "metrics", &interval->metrics);
 	encode_parts(w, &interval->parts);
 	jw_end_object(w);
@@ -108,6 +138,13 @@ void encode_run(struct json_writer *w, const char *key, const struct run *run, u
 	jw_string(w, "end", run_end_names[run->end]);
 	encode_unless_none(w, "exitCode", run->exit_code);
 	encode_unless_none(w, "signal", run->signal);
+	if (run->other_work.cpus > 0) {
+		jw_object(w, "otherWork");
+		jw_double(w, "cpuSeconds", run->other_work.cpu_s);
+		jw_double(w, "stealSeconds", run->other_work.steal_s);
+		jw_uint(w, "cpus", run->other_work.cpus);
+		jw_end_object(w);
+	}
 	encode_metrics(w, "metrics", &run->metrics);
 	encode_parts(w, &run->parts);
 	if ((flags & ENCODE_INTERVALS) && run->n_intervals > 0) {
@@ -155,8 +192,8 @@ static void encode_variant(struct json_writer *w, const struct variant *variant,
 		jw_strv(w, "command", &variant->command);
 	if (variant->parameters.n > 0)
 		jw_dict(w, "parameters", &variant->parameters);
-	if (variant->ignore_failure)
-		jw_bool(w, "ignoreFailure", true);
+	jw_optional_string(w, "counted", variant->counted);
+	jw_optional_bool(w, "ignoreFailure", variant->ignore_failure);
 	jw_array(w, "runs");
 	FOREACH(run, variant->runs, flags & ENCODE_NO_RUNS ? 0 : variant->n_runs)
 		encode_run(w, NULL, run, flags);
@@ -172,6 +209,7 @@ void encode_host(struct json_writer *w, const char *key, const struct host *host
 	jw_string(w, "name", host->name ?: "");
 	jw_string(w, "kernel", host->kernel ?: "");
 	jw_string(w, "cpuModel", host->cpu_model ?: "");
+	jw_optional_string(w, "cpuId", host->cpu_id);
 	jw_uint(w, "cpus", host->cpus);
 	jw_bool(w, "private", host->is_private);
 	jw_end_object(w);
@@ -207,6 +245,11 @@ void encode_entries(struct json_writer *w, const char *key, const struct entries
 		jw_string(w, "createdAt", entry->created_at);
 		jw_string(w, "title", entry->title);
 		jw_dict(w, "tags", &entry->tags);
+		jw_optional_string(w, "state", entry->state);
+		if (entry->metrics.n > 0)
+			jw_strv(w, "metrics", &entry->metrics);
+		jw_optional_uint(w, "leaseSeconds", entry->lease_s);
+		jw_optional_uint(w, "leaseLeftSeconds", entry->lease_left_s);
 		jw_end_object(w);
 	}
 	jw_end_array(w);

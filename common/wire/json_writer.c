@@ -208,6 +208,18 @@ void jw_bool(struct json_writer *w, const char *key, bool value)
 	jw_raw(w, key, value ? "true" : "false");
 }
 
+void jw_optional_uint(struct json_writer *w, const char *key, uint64_t number)
+{
+	if (number > 0)
+		jw_uint(w, key, number);
+}
+
+void jw_optional_bool(struct json_writer *w, const char *key, bool value)
+{
+	if (value)
+		jw_bool(w, key, true);
+}
+
 void jw_strv(struct json_writer *w, const char *key, const struct strv *list)
 {
 	jw_array(w, key);

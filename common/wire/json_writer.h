@@ -33,6 +33,9 @@ void jw_uint(struct json_writer *w, const char *key, uint64_t number);
 /* Reads back as the same double. NaN and the infinities are null. */
 void jw_double(struct json_writer *w, const char *key, double number);
 void jw_bool(struct json_writer *w, const char *key, bool value);
+/* These write nothing at all for 0 and for false. */
+void jw_optional_uint(struct json_writer *w, const char *key, uint64_t number);
+void jw_optional_bool(struct json_writer *w, const char *key, bool value);
 /* `json` is one valid JSON value. */
 void jw_raw(struct json_writer *w, const char *key, const char *json);
 void jw_strv(struct json_writer *w, const char *key, const struct strv *list);

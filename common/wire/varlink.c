@@ -33,6 +33,13 @@ static const struct wire_error {
 	[ERROR_COUNTING_FAILED] = { COUNTERS_INTERFACE ".CountingFailed", NULL, NULL },
 };
 
+static const char *const cause_names[] = {
+	[CAUSE_OTHER] = "",
+	[CAUSE_NO_HARDWARE] = "noHardwareCounters",
+	[CAUSE_PARANOID] = "paranoid",
+	[CAUSE_SECCOMP] = "seccomp",
+};
+
 struct json_writer varlink_begin_call(struct buffer *out, const char *method, bool more)
 {
 	struct json_writer w = { .out = out };
@@ -100,6 +107,7 @@ void varlink_write_error(struct buffer *out, const struct error *err)
 	}
 	jw_optional_string(&w, "message", err->message);
 	jw_optional_string(&w, "remedy", err->remedy);
+	jw_optional_string(&w, "cause", cause_names[err->cause]);
 	varlink_end(&w);
 }
 
@@ -173,6 +181,17 @@ int varlink_parse_call(const char *text, size_t size, struct varlink_message *re
 	return r.failed ? -EBADMSG : hand_over(&call, ret_call);
 }
 
+static enum error_cause read_cause(const char *name, const char *message)
+{
+	FOREACH(known, cause_names, name ? ARRAY_SIZE(cause_names) : 0)
+		if (streq(*known, name))
+			return known - cause_names;
+	/* Release 0.1 has no field for it. */
+	if (strstr(message, "no hardware counters"))
+		return CAUSE_NO_HARDWARE;
+	return strstr(message, "kernel.perf_event_paranoid is") ? CAUSE_PARANOID : CAUSE_OTHER;
+}
+
 static void read_error(const char *name, struct json_object *parameters, struct error *err)
 {
 	struct error ignored;
@@ -189,6 +208,7 @@ static void read_error(const char *name, struct json_object *parameters, struct 
 		error_fill(err, row - wire_errors, subject, "%s%s", message ?: row->fallback ?: name, message ? "" : subject);
 	}
 	TEXT_COPY(err->remedy, jr_string(&r, parameters, "remedy") ?: "");
+	err->cause = read_cause(jr_string(&r, parameters, "cause"), err->message);
 	err->needed = jr_uint(&r, parameters, "needed");
 	err->limit = jr_uint(&r, parameters, "limit");
 }

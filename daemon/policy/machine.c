@@ -57,7 +57,8 @@ struct host *machine_describe(void)
 		stale_at_ns = kernel.now_ns() + CPU_COUNT_FRESH_NS;
 	}
 	uname(&names);
-	*host = (struct host){ xstrdup(names.nodename), xstrdup(names.release), xstrdup(cpu_model),
-			       n_cpus, machine.is_private };
+	*host = (struct host){ xstrdup(names.nodename), xstrdup(names.release),
+			       xstrdup(cpu_model),      n_cpus,
+			       machine.is_private,      NULL };
 	return host;
 }

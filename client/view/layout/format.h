@@ -10,8 +10,9 @@
 struct view {
 	FILE *out; /* whoever owns the stream checks it for errors */
 	bool colour;
-	unsigned columns;   /* of the terminal; 0 if it is not one */
-	struct strv topics; /* borrowed; from run -t */
+	const struct format *format; /* NULL after a plain output_open */
+	unsigned columns;            /* of the terminal; 0 if it is not one */
+	struct strv topics;          /* borrowed; from run -t */
 
 	/* Whose intervals these are. While they arrive live, the name may be NULL. */
 	const char *variant_name;
@@ -35,6 +36,15 @@ struct format {
 	 */
 	int (*interval)(struct view *view, const struct interval *interval, struct error *err);
 	int (*result)(struct view *view, const struct result *result, struct error *err);
+};
+
+/*
+ * What is not a Result, such as a comparison or a list, has a table of the formats that can print
+ * it, ended by a zeroed row. See output_open_report.
+ */
+struct printer {
+	const struct format *format;
+	int (*print)(struct view *view, const void *report, struct error *err);
 };
 
 extern const struct format *const format_table[];

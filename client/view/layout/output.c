@@ -9,13 +9,14 @@
 #include "common/base/alloc.h"
 #include "common/base/file.h"
 #include "common/base/log.h"
+#include "common/base/strv.h"
 #include "common/base/text.h"
 
 #define OPEN_FLAGS (O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY)
 
 struct output {
 	struct view view;
-	const struct format *format;
+	const struct printer *printer;
 	enum output_mode mode;
 	char *path; /* NULL for a standard stream */
 	FILE *standard;
@@ -99,8 +100,36 @@ int output_open_format(const char *path, FILE *standard, const struct format *fo
 
 	int r = output_open(path ?: format->default_file, standard, mode, ret_output, err);
 	if (r == 0)
-		(*ret_output)->format = format;
+		(*ret_output)->view.format = format;
 	return r;
+}
+
+int output_open_report(const char *path, const char *format_name, const struct printer *printers,
+		       struct output **ret_output, struct error *err)
+{
+	SCOPED(strv) struct strv names = { 0 };
+
+	for (const struct printer *printer = printers; printer->format; printer++) {
+		strv_add(&names, printer->format->name);
+		if (!streq(printer->format->name, format_name ?: "table"))
+			continue;
+		int r = output_open(path, stdout, OUTPUT_REPLACE, ret_output, err);
+		if (r == 0) {
+			(*ret_output)->printer = printer;
+			(*ret_output)->view.format = printer->format;
+		}
+		return r;
+	}
+	AUTO_FREE char *list = strv_join(&names, ", ");
+	error_fill(err, ERROR_LOCAL, "", "this cannot be printed as \"%s\"", format_name);
+	return error_advise(err, -EINVAL, "use one of: %s", list);
+}
+
+int output_report(struct output *output, const void *report, struct error *err)
+{
+	int r = output->printer->print(&output->view, report, err);
+
+	return r < 0 ? r : output_commit(output, err);
 }
 
 void output_free(struct output *output)
@@ -190,7 +219,7 @@ int output_commit(struct output *output, struct error *err)
 
 static int print_interval(struct output *output, const struct interval *interval, struct error *err)
 {
-	int r = output->format->interval(&output->view, interval, err);
+	int r = output->view.format->interval(&output->view, interval, err);
 
 	output->view.n_intervals++;
 	return r;
@@ -198,7 +227,7 @@ static int print_interval(struct output *output, const struct interval *interval
 
 int output_interval(struct output *output, const struct interval *interval, struct error *err)
 {
-	if (!output->format->interval)
+	if (!output->view.format->interval)
 		return 0;
 
 	int r = print_interval(output, interval, err);
@@ -234,14 +263,14 @@ int output_result(struct output *output, const struct result *result, struct err
 {
 	int r = 0;
 
-	if (output->format->interval && output->view.n_intervals == 0)
+	if (output->view.format->interval && output->view.n_intervals == 0)
 		r = print_stored_intervals(output, result, err);
 	if (r >= 0)
-		r = output->format->result(&output->view, result, err);
+		r = output->view.format->result(&output->view, result, err);
 	if (r >= 0)
 		r = output_commit(output, err);
 
-	if (!output->format->shows_warnings)
+	if (!output->view.format->shows_warnings)
 		FOREACH(warning, result->warnings.items, result->warnings.n)
 			log_warning("%s", *warning);
 	return r;

@@ -20,6 +20,12 @@ int output_open(const char *path, FILE *standard, enum output_mode mode, struct 
 /* Open in the way that suits a format; `live` if intervals will be printed as they arrive. */
 int output_open_format(const char *path, FILE *standard, const struct format *format, bool live,
 		       struct output **ret_output, struct error *err);
+/* Open for a report in the format of that name, which is NULL for a table. */
+int output_open_report(const char *path, const char *format_name, const struct printer *printers,
+		       struct output **ret_output, struct error *err);
+/* Print the report with that format's printer, and commit. */
+int output_report(struct output *output, const void *report, struct error *err);
+
 /* Without a commit, what was not streamed is dropped. */
 void output_free(struct output *output);
 DEFINE_AUTO(output)
