@@ -121,7 +121,8 @@ static struct host *host_of(struct result *result)
 {
 	if (!result->host) {
 		result->host = NEW(struct host);
-		*result->host = (struct host){ xstrdup(""), xstrdup(""), xstrdup(""), 0, false };
+		*result->host =
+			(struct host){ xstrdup(""), xstrdup(""), xstrdup(""), 0, false, NULL };
 	}
 	return result->host;
 }
