@@ -44,7 +44,7 @@ static void disconnect(struct collector *collector, const struct error *why)
 	connection_free(STEAL(collector->connection));
 	description_clear(&collector->daemon);
 	FOREACH(subject, collector->subjects, collector->n_subjects) {
-		meter_clear(&subject->gauge);
+		meter_clear(&subject->meter);
 		odometer_end_session(&subject->odometer);
 	}
 }
@@ -85,7 +85,7 @@ static int start_subject(struct collector *collector, struct subject *subject, s
 	choose_events(collector, subject, &spec);
 	int r = meter_check_cgroup(subject->cgroup, err);
 	if (r == 0)
-		r = meter_start(&subject->gauge, collector->connection, &spec, -1, err);
+		r = meter_start(&subject->meter, collector->connection, &spec, -1, err);
 	if (r < 0)
 		return r;
 
@@ -133,7 +133,7 @@ int collector_mend(struct collector *collector, struct error *err)
 	FOREACH(subject, collector->subjects, collector->n_subjects) {
 		struct error failure;
 
-		int r = subject->gauge.id ? 0 : start_subject(collector, subject, &failure);
+		int r = subject->meter.id ? 0 : start_subject(collector, subject, &failure);
 		if (r == -ECONNRESET) {
 			disconnect(collector, &failure);
 			break;
@@ -151,11 +151,11 @@ int collector_mend(struct collector *collector, struct error *err)
 /* Only a lost connection is an error. */
 static int read_subject(struct collector *collector, struct subject *subject, struct error *err)
 {
-	int r = meter_read(&subject->gauge, collector->connection, err);
+	int r = meter_read(&subject->meter, collector->connection, err);
 	if (r < 0 && r != -EREMOTEIO)
 		return r;
 	if (r == 0) {
-		const struct run *run = meter_run(subject->gauge.latest);
+		const struct run *run = meter_run(subject->meter.latest);
 
 		odometer_update(&subject->odometer, run);
 		if (run->end == END_RUNNING)
@@ -166,7 +166,7 @@ static int read_subject(struct collector *collector, struct subject *subject, st
 		   kind_names[subject->kind], subject->name);
 	complain(&subject->complaint, err);
 	odometer_end_session(&subject->odometer);
-	return meter_stop(&subject->gauge, collector->connection, err);
+	return meter_stop(&subject->meter, collector->connection, err);
 }
 
 void collector_read(struct collector *collector)
@@ -178,7 +178,7 @@ void collector_read(struct collector *collector)
 	description_clear(&collector->daemon);
 	int r = description_fetch(collector->connection, &collector->daemon, &err);
 	FOREACH(subject, collector->subjects, collector->n_subjects)
-		if (r == 0 && subject->gauge.id)
+		if (r == 0 && subject->meter.id)
 			r = read_subject(collector, subject, &err);
 	if (r < 0)
 		disconnect(collector, &err);
@@ -187,7 +187,7 @@ void collector_read(struct collector *collector)
 void collector_clear(struct collector *collector)
 {
 	FOREACH(subject, collector->subjects, collector->n_subjects) {
-		meter_clear(&subject->gauge);
+		meter_clear(&subject->meter);
 		odometer_clear(&subject->odometer);
 		free(subject->name);
 		free(subject->cgroup);

@@ -16,7 +16,7 @@ struct subject {
 	enum subject_kind kind;
 	char *name;   /* a list of CPUs, a path or a unit */
 	char *cgroup; /* of a cgroup, or of a unit once it is known */
-	struct meter gauge;
+	struct meter meter;
 	struct odometer odometer;
 	uint64_t sessions; /* started so far */
 	char *complaint;   /* why it is not counted, as last logged */

@@ -155,11 +155,11 @@ static void add_subject(struct page *page, const struct subject *subject, bool b
 
 	exposition_add_label(&labels, label_names[subject->kind], subject->name);
 	add_sample(page, "target", "up", "Whether the target is being counted.", labels.data,
-		   subject->gauge.latest != NULL);
+		   subject->meter.latest != NULL);
 	add_sample(page, "target", "sessions_total",
 		   "Sessions on the target. What happens between two is not counted.", labels.data,
 		   (double)subject->sessions);
-	if (!subject->gauge.latest)
+	if (!subject->meter.latest)
 		return;
 
 	if (subject->kind == SUBJECT_CPUS || by_cpu) {

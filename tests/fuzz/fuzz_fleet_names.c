@@ -2,7 +2,7 @@
 #include <assert.h>
 
 #include "client/exporter/exposition.h"
-#include "client/source/daemon/stored.h"
+#include "client/source/daemon/selector.h"
 #include "client/top/proc.h"
 #include "common/base/alloc.h"
 
@@ -17,7 +17,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (proc_parse_stat(text, &entry))
 		assert(entry.pid >= 0 && strstr(text, entry.name));
 
-	const char *rest = stored_split_host(text, &host);
+	const char *rest = selector_split_host(text, &host);
 	assert(rest >= text && rest <= text + strlen(text) && (!host || rest[0]));
 
 	exposition_add_label(&labels, "a", text);

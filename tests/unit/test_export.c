@@ -65,7 +65,7 @@ static char *page_of(const struct run *run, enum subject_kind kind, const char *
 	struct buffer page = { 0 };
 
 	collector_add(&collector, kind, name);
-	collector.subjects[0].gauge.latest = result_new(ORIGIN_DAEMON);
+	collector.subjects[0].meter.latest = result_new(ORIGIN_DAEMON);
 	odometer_update(&collector.subjects[0].odometer, run);
 	exposition_write(&page, &collector);
 	return buffer_steal(&page);

@@ -1,6 +1,6 @@
 #include "tests/unit/test.h"
 
-#include "client/source/daemon/stored.h"
+#include "client/source/daemon/selector.h"
 #include "client/source/remote/ssh.h"
 #include "common/base/file.h"
 
@@ -25,7 +25,7 @@ static void test_hosts_in_names(void **state)
 	for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
 		AUTO_FREE char *host = NULL;
 
-		assert_string_equal(stored_split_host(rows[i][0], &host), rows[i][2]);
+		assert_string_equal(selector_split_host(rows[i][0], &host), rows[i][2]);
 		assert_string_equal(host ?: "(none)", rows[i][1]);
 	}
 }

@@ -3,6 +3,7 @@
 #include "client/source/daemon/private.h"
 #include "client/source/remote/ssh.h"
 #include "common/base/alloc.h"
+#include "common/base/file.h"
 #include "common/base/text.h"
 #include "common/base/unix.h"
 
@@ -40,6 +41,21 @@ int address_borrow(const char *host, struct connection **ret_connection, struct 
 	return 0;
 }
 
+static int start_private(unsigned flags, struct connection **ret_connection, struct error *err)
+{
+	AUTO_FREE char *program = file_find_program("perfmond");
+
+	if (program)
+		return private_daemon_start(program, ret_connection, err);
+	if (flags & ADDRESS_OPTIONAL) {
+		*ret_connection = NULL;
+		return 0;
+	}
+	error_fill(err, ERROR_LOCAL, "",
+		   "no daemon at " DEFAULT_SOCKET ", and no perfmond beside this program");
+	return error_advise(err, -ENOENT, "install perfmond, or name a daemon with --socket");
+}
+
 int address_connect(const struct address *address, unsigned flags,
 		    struct connection **ret_connection, struct error *err)
 {
@@ -52,8 +68,13 @@ int address_connect(const struct address *address, unsigned flags,
 	const char *path = is_default ? DEFAULT_SOCKET : named;
 
 	int fd = unix_connect(path, 0);
-	if (is_default && (fd == -ENOENT || fd == -ECONNREFUSED) && !(flags & ADDRESS_NO_PRIVATE))
-		return private_daemon_start(flags & ADDRESS_REACHABLE, ret_connection, err);
+	if (is_default && (fd == -ENOENT || fd == -ECONNREFUSED) && !(flags & ADDRESS_NO_PRIVATE)) {
+		int r = start_private(flags, ret_connection, err);
+
+		if (r == 0 && *ret_connection && (flags & ADDRESS_REACHABLE))
+			setenv("PERFMON_SOCKET", connection_socket(*ret_connection), 1);
+		return r;
+	}
 	if (fd < 0) {
 		error_fill(err, ERROR_LOCAL, "", "cannot reach perfmond at %s: %s", path,
 			   strerror(-fd));
@@ -64,11 +85,10 @@ int address_connect(const struct address *address, unsigned flags,
 				: "start it, or correct --socket or PERFMON_SOCKET");
 	}
 
-	if ((flags & ADDRESS_REACHABLE) && address->socket) {
-		/* A child may change its directory. */
-		AUTO_FREE char *absolute = realpath(path, NULL);
+	/* A child may change its directory. */
+	AUTO_FREE char *absolute = strchr("/@", path[0]) ? NULL : realpath(path, NULL);
+	*ret_connection = connection_new(fd, 0, absolute ?: path);
+	if ((flags & ADDRESS_REACHABLE) && address->socket)
 		setenv("PERFMON_SOCKET", absolute ?: path, 1);
-	}
-	*ret_connection = connection_new(fd, 0);
 	return 0;
 }

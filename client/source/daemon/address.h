@@ -11,6 +11,7 @@ struct address {
 enum address_flags {
 	ADDRESS_NO_PRIVATE = 1 << 0, /* fail rather than start a private daemon */
 	ADDRESS_REACHABLE = 1 << 1,  /* set $PERFMON_SOCKET, so that our children reach it */
+	ADDRESS_OPTIONAL = 1 << 2,   /* give NULL if there is no daemon, and no perfmond to start */
 };
 
 /* With no daemon at the default socket and none named, this starts a private one and says so. */

@@ -12,18 +12,20 @@
 struct connection {
 	int fd;
 	pid_t child;
+	char *socket;
 	struct buffer in, out;
 	size_t consumed; /* of `in` */
 	struct json_writer writer;
 	bool has_just_called;
 };
 
-struct connection *connection_new(int fd, pid_t child)
+struct connection *connection_new(int fd, pid_t child, const char *socket)
 {
 	struct connection *connection = NEW(struct connection);
 
 	connection->fd = fd;
 	connection->child = child;
+	connection->socket = xstrdup(socket);
 	return connection;
 }
 
@@ -36,6 +38,7 @@ void connection_free(struct connection *connection)
 		TEMP_FAILURE_RETRY(waitpid(connection->child, NULL, 0));
 	buffer_clear(&connection->in);
 	buffer_clear(&connection->out);
+	free(connection->socket);
 	free(connection);
 }
 
@@ -157,6 +160,11 @@ int connection_call_id(struct connection *connection, const char *method, const 
 int connection_check_reply(const struct json_reader *r)
 {
 	return r->failed ? error_prefix(r->err, -EBADMSG, "cannot understand the daemon") : 0;
+}
+
+const char *connection_socket(const struct connection *connection)
+{
+	return connection->socket;
 }
 
 int connection_fd(const struct connection *connection)

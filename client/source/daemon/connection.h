@@ -8,8 +8,11 @@
 
 struct connection;
 
-/* Takes over the socket. `child`, unless 0, serves it, and is waited for when it is closed. */
-struct connection *connection_new(int fd, pid_t child);
+/*
+ * Takes over the socket. `child`, unless 0, serves it, and is waited for when it is closed.
+ * `socket` is where the same daemon listens, or NULL if that is on another machine.
+ */
+struct connection *connection_new(int fd, pid_t child, const char *socket);
 void connection_free(struct connection *connection);
 DEFINE_AUTO(connection)
 
@@ -35,6 +38,8 @@ int connection_call_id(struct connection *connection, const char *method, const 
 /* 0, or an error that blames the daemon, after decoding a reply with `r`. */
 int connection_check_reply(const struct json_reader *r);
 
+/* Where our children can reach the daemon: an absolute path or "@NAME". NULL through ssh. */
+const char *connection_socket(const struct connection *connection);
 /* For poll. A reply that is already buffered does not make the socket readable. */
 int connection_fd(const struct connection *connection);
 bool connection_has_reply(const struct connection *connection);

@@ -1,45 +1,45 @@
 #include "client/source/daemon/meter.h"
 
-int meter_start(struct meter *gauge, struct connection *connection, const struct start_spec *spec,
+int meter_start(struct meter *meter, struct connection *connection, const struct start_spec *spec,
 		int pidfd, struct error *err)
 {
 	struct start_spec unsaved = *spec;
 
 	unsaved.no_save = true;
-	return session_start(connection, &unsaved, pidfd, &gauge->id, err);
+	return session_start(connection, &unsaved, pidfd, &meter->id, err);
 }
 
-int meter_read(struct meter *gauge, struct connection *connection, struct error *err)
+int meter_read(struct meter *meter, struct connection *connection, struct error *err)
 {
 	struct result *result;
 
-	int r = session_totals(connection, "Read", gauge->id, &result, err);
+	int r = session_totals(connection, "Read", meter->id, &result, err);
 	if (r < 0)
 		return r;
-	result_free(gauge->previous);
-	gauge->previous = gauge->latest;
-	gauge->latest = result;
+	result_free(meter->previous);
+	meter->previous = meter->latest;
+	meter->latest = result;
 	return 0;
 }
 
-int meter_stop(struct meter *gauge, struct connection *connection, struct error *err)
+int meter_stop(struct meter *meter, struct connection *connection, struct error *err)
 {
 	struct error failure;
-	int r = gauge->id ? connection_call_id(connection, "Stop", gauge->id, NULL, &failure) : 0;
+	int r = meter->id ? connection_call_id(connection, "Stop", meter->id, NULL, &failure) : 0;
 
-	meter_clear(gauge);
+	meter_clear(meter);
 	if (r == 0 || r == -EREMOTEIO)
 		return 0;
 	*err = failure;
 	return r;
 }
 
-void meter_clear(struct meter *gauge)
+void meter_clear(struct meter *meter)
 {
-	free(gauge->id);
-	result_free(gauge->latest);
-	result_free(gauge->previous);
-	*gauge = (struct meter){ 0 };
+	free(meter->id);
+	result_free(meter->latest);
+	result_free(meter->previous);
+	*meter = (struct meter){ 0 };
 }
 
 int meter_check_cgroup(const char *cgroup, struct error *err)

@@ -10,13 +10,13 @@ struct meter {
 };
 
 /* `pidfd` is sent if the spec's target is one. */
-int meter_start(struct meter *gauge, struct connection *connection, const struct start_spec *spec,
+int meter_start(struct meter *meter, struct connection *connection, const struct start_spec *spec,
 		int pidfd, struct error *err);
-int meter_read(struct meter *gauge, struct connection *connection, struct error *err);
-/* End the session, if there is one, and clear the gauge. Only a lost connection is an error. */
-int meter_stop(struct meter *gauge, struct connection *connection, struct error *err);
+int meter_read(struct meter *meter, struct connection *connection, struct error *err);
+/* End the session, if there is one, and clear the meter. Only a lost connection is an error. */
+int meter_stop(struct meter *meter, struct connection *connection, struct error *err);
 /* Forget the session; it ends with its connection. */
-void meter_clear(struct meter *gauge);
+void meter_clear(struct meter *meter);
 
 /* Refuse a cgroup, which may be NULL, whose clock would not be the CPU time that it uses. */
 int meter_check_cgroup(const char *cgroup, struct error *err);

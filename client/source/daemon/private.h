@@ -3,5 +3,6 @@
 
 #include "client/source/daemon/connection.h"
 
-/* If `reachable`, it also listens on a socket, which $PERFMON_SOCKET then names. */
-int private_daemon_start(bool reachable, struct connection **ret_connection, struct error *err);
+/* `program` is perfmond's path. It also listens, at connection_socket, for our children. */
+int private_daemon_start(const char *program, struct connection **ret_connection,
+			 struct error *err);

@@ -1,6 +1,7 @@
 #include "client/source/daemon/stored.h"
 
-#include "client/source/import/import.h"
+#include <time.h>
+
 #include "common/base/alloc.h"
 #include "common/base/text.h"
 #include "common/wire/decode.h"
@@ -69,14 +70,27 @@ int stored_save(struct connection *connection, struct result *result, struct err
 	return r;
 }
 
-int stored_fetch(struct connection *connection, const char *id, struct result **ret_result,
-		 struct error *err)
+static int ask_for(struct connection *connection, const char *id, bool leaves_out_intervals,
+		   struct varlink_message *reply, struct error *err)
+{
+	struct json_writer *w = connection_begin(connection, "GetResult", true);
+
+	jw_string(w, "id", id);
+	if (leaves_out_intervals)
+		jw_bool(w, "totalsOnly", true);
+	return connection_call(connection, reply, err);
+}
+
+int stored_get(struct connection *connection, const char *id, enum stored_extent extent,
+	       struct result **ret_result, struct error *err)
 {
 	SCOPED(varlink_message) struct varlink_message reply = { 0 };
 	struct json_reader reader = { .err = err };
 
-	jw_string(connection_begin(connection, "GetResult", true), "id", id);
-	int r = connection_call(connection, &reply, err);
+	int r = ask_for(connection, id, extent == STORED_TOTALS, &reply, err);
+	/* An older daemon sends the intervals whether or not we want them. */
+	if (r == -EREMOTEIO && err->kind == ERROR_INVALID_PARAMETER && extent == STORED_TOTALS)
+		r = ask_for(connection, id, false, &reply, err);
 	if (r < 0)
 		return r;
 
@@ -87,7 +101,8 @@ int stored_fetch(struct connection *connection, const char *id, struct result **
 		r = connection_receive(connection, &reply, err);
 		if (r < 0)
 			return r;
-		piece_apply(&reader, reply.parameters, result);
+		if (extent != STORED_TOTALS || jr_has(reply.parameters, "runs"))
+			piece_apply(&reader, reply.parameters, result);
 	}
 	r = connection_check_reply(&reader);
 	if (r == 0)
@@ -124,97 +139,91 @@ int stored_list(struct connection *connection, const struct stored_query *query,
 	return connection_check_reply(&reader);
 }
 
-/* The newest result, or the newest with the tag if `name` is KEY=VALUE. */
-static int fetch_newest(struct connection *connection, const char *name, struct result **ret_result,
-			struct error *err)
+int64_t stored_date_ms(const char *rfc3339)
 {
-	SCOPED(entries) struct entries entries = { 0 };
-	SCOPED(dict) struct dict tags = { 0 };
-	const char *equals = strchr(name, '=');
+	struct tm parts = { 0 }, zone = { 0 };
+	const char *rest = strptime(rfc3339, "%Y-%m-%dT%H:%M:%S", &parts);
+	int64_t ms = 0;
 
-	if (equals) {
-		AUTO_FREE char *key = xstrndup(name, equals - name);
-		dict_set(&tags, key, equals + 1);
-	}
-	int r = stored_list(connection, &(struct stored_query){ .tags = &tags, .limit = 1 },
-			    &entries, err);
-	if (r < 0)
-		return r;
-	if (entries.n > 0)
-		return stored_fetch(connection, entries.items[0].id, ret_result, err);
-
-	error_fill(err, ERROR_NOT_FOUND, name, "you have no stored result%s%s",
-		   equals ? " tagged " : "", equals ? name : "");
-	return error_advise(err, -ENOENT, "%s",
-			    equals ? "perfmonctl list shows your tags"
-				   : "perfmonctl run stores one");
+	if (!rest)
+		return 0;
+	if (*rest == '.')
+		for (int64_t weight = 100; *++rest >= '0' && *rest <= '9'; weight /= 10)
+			ms += (*rest - '0') * weight;
+	if (strptime(rest, "%z", &zone))
+		ms -= zone.tm_gmtoff * 1000;
+	return timegm(&parts) * 1000 + ms;
 }
 
-static int fetch_named(struct connection *connection, const char *name, struct result **ret_result,
-		       struct error *err)
-{
-	if (streq(name, "last") || strchr(name, '='))
-		return fetch_newest(connection, name, ret_result, err);
+struct dated_entry {
+	int64_t date_ms;
+	size_t index;
+	struct entry entry;
+};
 
-	int r = stored_fetch(connection, name, ret_result, err);
-	if (r < 0 && err->kind == ERROR_NOT_FOUND) {
-		error_fill(err, ERROR_NOT_FOUND, name,
-			   "\"%s\" is neither a file nor the id of one of your results", name);
-		return error_advise(err, r, "perfmonctl list shows the ids");
+static int by_falling_date(const void *a, const void *b)
+{
+	const struct dated_entry *x = a, *y = b;
+
+	if (x->date_ms != y->date_ms)
+		return x->date_ms > y->date_ms ? -1 : 1;
+	return x->index < y->index ? -1 : 1;
+}
+
+/* Entries of the same date keep their order. */
+static void keep_latest(struct entries *entries, size_t limit)
+{
+	AUTO_FREE struct dated_entry *dated = xcalloc(entries->n, sizeof(*dated));
+	SCOPED(entries) struct entries dropped = { 0 };
+	size_t n = entries->n;
+
+	for (size_t i = 0; i < n; i++)
+		dated[i] = (struct dated_entry){ stored_date_ms(entries->items[i].created_at), i,
+						 entries->items[i] };
+	qsort(dated, n, sizeof(*dated), by_falling_date);
+	free(entries->items);
+	*entries = (struct entries){ 0 };
+	for (size_t i = 0; i < n; i++) {
+		struct entries *to = i < limit ? entries : &dropped;
+
+		*PUSH(to->items, to->n) = dated[i].entry;
 	}
+}
+
+int stored_list_measured(struct connection *connection, const struct dict *tags, size_t limit,
+			 struct entries *into, struct error *err)
+{
+	int r = stored_list(connection, &(struct stored_query){ .tags = tags }, into, err);
+
+	keep_latest(into, limit);
 	return r;
 }
 
-static bool looks_like_a_path(const char *name)
+static void encode_measurements(const struct result *result, struct buffer *into)
 {
-	return strpbrk(name, "/.") && !strchr(name, '=');
+	struct json_writer w = { .out = into };
+
+	buffer_puts(into, "");
+	FOREACH(variant, result->variants, result->n_variants) {
+		jw_string(&w, NULL, variant->name);
+		FOREACH(run, variant->runs, variant->n_runs)
+			encode_metrics(&w, NULL, &run->metrics);
+	}
 }
 
-const char *stored_split_host(const char *name, char **ret_host)
+bool stored_is_copy(const struct result *a, const struct result *b)
 {
-	size_t user = strcspn(name, "@:=/");
-	const char *host = name[user] == '@' ? name + user + 1 : name;
-	const char *bracket = host[0] == '[' ? strstr(host, "]:") : NULL;
-	const char *colon = bracket ? bracket + 1 : name + strcspn(name, ":=/");
+	SCOPED(buffer) struct buffer of_a = { 0 }, of_b = { 0 };
 
-	*ret_host = NULL;
-	if (*colon != ':' || !colon[1] || looks_like_a_path(colon + 1))
-		return name;
-	if (bracket)
-		*ret_host = xasprintf("%.*s%.*s", (int)(host - name), name,
-				      (int)(bracket - host - 1), host + 1);
-	else if (colon > name)
-		*ret_host = xstrndup(name, colon - name);
-	return colon + 1;
+	if (!streq(a->created_at, b->created_at))
+		return false;
+	encode_measurements(a, &of_a);
+	encode_measurements(b, &of_b);
+	return streq(of_a.data, of_b.data);
 }
 
-static int fetch_from_host(const char *host, const char *name, struct result **ret_result,
-			   struct error *err)
+int stored_fetch(struct connection *connection, const char *id, struct result **ret_result,
+		 struct error *err)
 {
-	struct connection *connection;
-
-	int r = address_borrow(host, &connection, err);
-	if (r < 0)
-		return r;
-	r = fetch_named(connection, name, ret_result, err);
-	if (r < 0 && err->kind == ERROR_NOT_FOUND)
-		error_fill_remedy(err, "perfmonctl -H %s list shows what is stored there", host);
-	return r < 0 ? error_prefix(err, r, "%s", host) : 0;
-}
-
-int stored_resolve(const struct address *address, struct connection **connection, const char *name,
-		   struct result **ret_result, struct error *err)
-{
-	AUTO_FREE char *host = NULL;
-	const char *rest = stored_split_host(name, &host);
-
-	/* A file wins over any other meaning of its name, but not over "last": write ./last. */
-	if (!streq(name, "last") &&
-	    (streq(name, "-") || access(name, F_OK) == 0 || looks_like_a_path(rest)))
-		return import_file(name, ret_result, err);
-	if (host && !(address->host && streq(host, address->host)))
-		return fetch_from_host(host, rest, ret_result, err);
-
-	int r = *connection ? 0 : address_connect(address, 0, connection, err);
-	return r < 0 ? r : fetch_named(*connection, rest, ret_result, err);
+	return stored_get(connection, id, STORED_WHOLE, ret_result, err);
 }

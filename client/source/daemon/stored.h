@@ -6,9 +6,14 @@
 
 /* Store the result, in pieces if it is large, and set its id once it is committed. */
 int stored_save(struct connection *connection, struct result *result, struct error *err);
-/* The whole result, intervals included. */
-int stored_fetch(struct connection *connection, const char *id, struct result **ret_result,
-		 struct error *err);
+
+enum stored_extent {
+	STORED_WHOLE,
+	STORED_TOTALS, /* every run and its parts, but no intervals */
+};
+
+int stored_get(struct connection *connection, const char *id, enum stored_extent extent,
+	       struct result **ret_result, struct error *err);
 
 struct stored_query {
 	const struct dict *tags; /* may be NULL */
@@ -22,15 +27,19 @@ int stored_list(struct connection *connection, const struct stored_query *query,
 		struct entries *into, struct error *err);
 
 /*
- * The result that a user names: an id, "last", KEY=VALUE, one of those after HOST:, a file, or
- * "-". The daemon is contacted only if need be, through *connection, which starts as NULL and
- * which the caller frees.
+ * Fill `into`, which starts empty, with the `limit` results that have the tags and were measured
+ * last, the latest first. That differs from the order of storing when old results are imported.
  */
+int stored_list_measured(struct connection *connection, const struct dict *tags, size_t limit,
+			 struct entries *into, struct error *err);
+
+/* A result's date, in milliseconds since 1970; 0 if it is not RFC 3339. */
+int64_t stored_date_ms(const char *rfc3339);
+/* Whether both hold the same measurement: its date, variants and totals. */
+bool stored_is_copy(const struct result *a, const struct result *b);
+
+/* stored_get and selector_resolve, for the whole result. */
+int stored_fetch(struct connection *connection, const char *id, struct result **ret_result,
+		 struct error *err);
 int stored_resolve(const struct address *address, struct connection **connection, const char *name,
 		   struct result **ret_result, struct error *err);
-/*
- * What follows "[USER@]HOST:" in a name, or all of it. *ret_host, which the caller frees, is NULL
- * if there is no host. An IPv6 address stands in brackets. A leading colon names no host, so that
- * ":a:b=c" is the tag a:b.
- */
-const char *stored_split_host(const char *name, char **ret_host);

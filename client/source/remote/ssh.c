@@ -242,7 +242,7 @@ int ssh_connect(const char *host, const char *socket, bool may_be_private,
 	if (r < 0)
 		return r;
 
-	*ret_connection = connection_new(steal_fd(&ssh.output), ssh.pid);
+	*ret_connection = connection_new(steal_fd(&ssh.output), ssh.pid, NULL);
 	ssh.pid = 0;
 	return 0;
 }
