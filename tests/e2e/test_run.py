@@ -228,7 +228,10 @@ def test_timeout_leaves_no_process(ctl):
 def test_timeout_spares_what_an_earlier_run_left(ctl):
     script = "test -e pid && exec sleep 600; sleep 600 >/dev/null 2>&1 & echo $! >pid"
     ctl("run", "-r2", "--timeout", "1s", "sh", "-c", script, status=124)
-    os.kill(int((ctl.folder / "pid").read_text()), signal.SIGKILL)
+    pid = int((ctl.folder / "pid").read_text())
+    state = pathlib.Path(f"/proc/{pid}/stat").read_text().split()[2]
+    os.kill(pid, signal.SIGKILL)
+    assert state not in "ZX", "it was killed, and only waits to be reaped"
 
 
 @pytest.mark.parametrize("send", [os.kill, os.killpg])
@@ -344,11 +347,16 @@ def test_closed_input_stays_closed(ctl):
     ctl("run", "--json", "sh", "-c", "test ! -e /proc/$$/fd/0", preexec_fn=lambda: os.close(0))
 
 
-def test_cpu_time_of_one_thread_fits_its_wall_time(ctl):
-    for run in runs(ctl.json("run", "-r20", "true")):
-        used = number(run, "user-time") + number(run, "system-time")
-        assert 0 < used < number(run, "wall-clock") + 100e-6
-        assert min(number(run, "user-time"), number(run, "system-time")) >= 0
+def test_cpu_times_are_those_that_the_command_sees(ctl):
+    script = """if True:
+        import os, time
+        while time.process_time() < 0.1:
+            pass
+        os.write(2, b"%f\\n" % time.process_time())
+        os._exit(0)"""
+    done = ctl("run", "--json", "--no-save", "/usr/bin/python3", "-Sc", script)
+    run, seen = first_run(json.loads(done.stdout)), float(done.stderr.split()[0])
+    assert seen / 2 < number(run, "user-time") + number(run, "system-time") < seen * 2
 
 
 def test_missing_pmu_names_the_way_out(ctl):

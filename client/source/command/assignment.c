@@ -5,16 +5,12 @@
 #include "common/base/text.h"
 #include "common/model/metric.h"
 
-#define COUNTS "cycles,instructions,cpi,page-faults,context-switches"
-
-static const char *default_metrics(const struct start_spec *asked, bool has_target)
+static enum metric_defaults choose_defaults(const struct start_spec *asked, bool has_target)
 {
 	if (asked->target.cpus || asked->target.cgroup)
-		return "wall-clock,cpu-clock," COUNTS;
+		return DEFAULTS_OF_CPUS;
 	/* rusage cannot be paused. */
-	if (has_target || asked->paused)
-		return "wall-clock,task-clock," COUNTS;
-	return "wall-clock,user-time,system-time,maxrss,task-clock," COUNTS;
+	return has_target || asked->paused ? DEFAULTS_OF_PROCESS : DEFAULTS_OF_COMMAND;
 }
 
 bool assignment_is_clients(const char *name)
@@ -24,46 +20,32 @@ bool assignment_is_clients(const char *name)
 	return metric && metric->kind == METRIC_OF_COMMAND && !strchr(name, ':');
 }
 
-static void add_name(struct strv *names, const char *name)
-{
-	AUTO_FREE char *unique = xstrdup(name);
-
-	for (unsigned n = 2; strv_contains(names, unique); n++) {
-		free(unique);
-		unique = xasprintf("%s#%u", name, n);
-	}
-	strv_add(names, unique);
-}
-
-static void add_names(struct strv *names, const char *metric)
+static void add_names(struct strv *names, const char *item)
 {
 	SCOPED(strv) struct strv members = { 0 };
-	const char *end = metric[0] == '{' ? strrchr(metric, '}') : NULL;
-	AUTO_FREE char *inside = end ? xstrndup(metric + 1, end - metric - 1) : NULL;
 
-	if (!inside || metric_split_list(inside, &members) < 0)
-		add_name(names, metric);
-	FOREACH(member, members.items, members.n) {
-		AUTO_FREE char *name = xasprintf("%s%s", *member, end + 1);
-		add_name(names, name);
-	}
+	/* The daemon says what is wrong with braces that cannot be expanded. */
+	metric_expand_braces(item, &members);
+	FOREACH(member, members.items, members.n)
+		metric_add_unique(names, *member);
 }
 
-static void share_out(struct assignment *plan, const struct strv *metrics, struct strv *for_daemon)
+static void share_out(struct assignment *assignment, const struct strv *metrics,
+		      struct strv *for_daemon)
 {
 	FOREACH(metric, metrics->items, metrics->n) {
-		add_names(&plan->names, *metric);
+		add_names(&assignment->names, *metric);
 		if (!assignment_is_clients(*metric))
 			strv_add(for_daemon, *metric);
 	}
 }
 
-static void need(struct assignment *plan, const char *name)
+static void need(struct assignment *assignment, const char *name)
 {
-	if (strv_contains(&plan->names, name))
+	if (strv_contains(&assignment->names, name))
 		return;
-	strv_add(&plan->hidden, name);
-	strv_add(&plan->optional, name);
+	strv_add(&assignment->hidden, name);
+	strv_add(&assignment->optional, name);
 }
 
 static bool needs_event(const struct strv *names)
@@ -77,33 +59,33 @@ static bool needs_event(const struct strv *names)
 	return false;
 }
 
-void assignment_make(struct assignment *plan, const struct start_spec *asked)
+void assignment_make(struct assignment *assignment, const struct start_spec *asked)
 {
 	const struct target_spec *target = &asked->target;
 	SCOPED(strv) struct strv defaults = { 0 };
 
-	plan->has_target = target->pid || target->pidfd || target->cpus || target->cgroup;
-	plan->counts_whole_command = !plan->has_target && !asked->paused;
-	share_out(plan, &asked->metrics, &plan->metrics);
-	share_out(plan, &asked->optional_metrics, &plan->optional);
-	if (plan->names.n == 0)
-		metric_split_list(default_metrics(asked, plan->has_target), &defaults);
-	share_out(plan, &defaults, &plan->optional);
+	assignment->has_target = target->pid || target->pidfd || target->cpus || target->cgroup;
+	assignment->counts_whole_command = !assignment->has_target && !asked->paused;
+	share_out(assignment, &asked->metrics, &assignment->metrics);
+	share_out(assignment, &asked->optional_metrics, &assignment->optional);
+	if (assignment->names.n == 0)
+		metric_defaults(choose_defaults(asked, assignment->has_target), &defaults);
+	share_out(assignment, &defaults, &assignment->optional);
 
 	/* An empty request would mean the daemon's defaults. Extra events would be sampled too. */
-	if (plan->metrics.n + plan->optional.n == 0) {
-		need(plan, "wall-clock");
-	} else if (plan->counts_whole_command && !asked->sample_period &&
-		   needs_event(&plan->names)) {
-		need(plan, "task-clock");
-		need(plan, "page-faults");
+	if (assignment->metrics.n + assignment->optional.n == 0) {
+		need(assignment, "wall-clock");
+	} else if (assignment->counts_whole_command && !asked->sample_period &&
+		   needs_event(&assignment->names)) {
+		need(assignment, "task-clock");
+		need(assignment, "page-faults");
 	}
 }
 
-void assignment_clear(struct assignment *plan)
+void assignment_clear(struct assignment *assignment)
 {
-	strv_clear(&plan->names);
-	strv_clear(&plan->metrics);
-	strv_clear(&plan->optional);
-	strv_clear(&plan->hidden);
+	strv_clear(&assignment->names);
+	strv_clear(&assignment->metrics);
+	strv_clear(&assignment->optional);
+	strv_clear(&assignment->hidden);
 }

@@ -11,7 +11,7 @@ struct assignment {
 	bool counts_whole_command;     /* so that its counts can be held against rusage */
 };
 
-void assignment_make(struct assignment *plan, const struct start_spec *asked);
-void assignment_clear(struct assignment *plan);
+void assignment_make(struct assignment *assignment, const struct start_spec *asked);
+void assignment_clear(struct assignment *assignment);
 /* Whether only the client can measure this. */
 bool assignment_is_clients(const char *name);

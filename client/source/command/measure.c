@@ -7,7 +7,7 @@
 
 /* A run, from before its command is held until it is in the result. */
 struct pending_run {
-	struct assignment plan;
+	struct assignment assignment;
 	struct stream stream;
 	char *started_at, *id;
 	struct launch_outcome outcome;
@@ -20,7 +20,7 @@ static void pending_run_free(struct pending_run *run)
 	if (!run)
 		return;
 	stream_clear(&run->stream);
-	assignment_clear(&run->plan);
+	assignment_clear(&run->assignment);
 	free(run->started_at);
 	free(run->id);
 	free(run);
@@ -28,10 +28,10 @@ static void pending_run_free(struct pending_run *run)
 DEFINE_AUTO(pending_run)
 
 /* Only the client knows of the way out for a machine with no PMU. */
-static int suggest_simulation(const struct assignment *plan, int r, struct error *err)
+static int suggest_simulation(const struct assignment *assignment, int r, struct error *err)
 {
 	if (r == -EREMOTEIO && err->kind == ERROR_METRIC_UNAVAILABLE &&
-	    plan->counts_whole_command && strstr(err->message, "no hardware counters"))
+	    assignment->counts_whole_command && strstr(err->message, "no hardware counters"))
 		return error_advise(
 			err, r,
 			"-m simulated-instructions works without them, and perfmonctl events lists what else does");
@@ -42,19 +42,19 @@ static int suggest_simulation(const struct assignment *plan, int r, struct error
 static int start_session(struct measure *measure, struct pending_run *run, int pidfd,
 			 struct error *err)
 {
-	const struct assignment *plan = &run->plan;
+	const struct assignment *assignment = &run->assignment;
 	struct start_spec spec = *measure->spec;
 	struct error settle_err = { 0 };
 
-	spec.metrics = plan->metrics;
-	spec.optional_metrics = plan->optional;
+	spec.metrics = assignment->metrics;
+	spec.optional_metrics = assignment->optional;
 	spec.tags = (struct dict){ 0 };
 	spec.no_save = true;
-	if (!plan->has_target)
+	if (!assignment->has_target)
 		spec.target = (struct target_spec){ .pidfd = true, .on_exec = true };
 
 	int r = session_ask_start(measure->connection, &spec,
-				  plan->has_target ? measure->pidfd : pidfd, err);
+				  assignment->has_target ? measure->pidfd : pidfd, err);
 	int settled = measure_settle(measure, &settle_err);
 	r = r ?: session_receive_id(measure->connection, &run->id, err);
 	if (settled < 0)
@@ -75,7 +75,7 @@ static int begin(struct measure *measure, struct pending_run *run,
 		r = stream_begin(&run->stream, run->id, true, err);
 	if (r < 0) {
 		launch_cancel(measure->launcher);
-		return suggest_simulation(&run->plan, r, err);
+		return suggest_simulation(&run->assignment, r, err);
 	}
 
 	AUTO_FREE char *variable =
@@ -146,10 +146,10 @@ static int conclude(struct measure *measure, struct pending_run *pending, int r,
 	struct run *run = session_run(stream->totals);
 	measure->lost_daemon = run->end == END_INTERRUPTED;
 	if (measure->lost_daemon)
-		combine_loss(stream->totals, &pending->plan);
+		combine_loss(stream->totals, &pending->assignment);
 	if (!run->started_at)
 		run->started_at = STEAL(pending->started_at);
-	combine_run(run, &pending->plan, &pending->outcome);
+	combine_run(run, &pending->assignment, &pending->outcome);
 	stream->totals->user_only |= measure->spec->user_only;
 	merge(pending->result, pending->variant, stream->totals);
 	return 0;
@@ -163,13 +163,13 @@ int measure_run_ahead(struct measure *measure, const struct launch_spec *command
 	*run = (struct pending_run){
 		.stream = { .connection = measure->connection,
 			    .sink = measure->sink,
-			    .hidden = &run->plan.hidden },
+			    .hidden = &run->assignment.hidden },
 		.started_at = clock_format(clock_realtime_ns()),
 		.result = result,
 		.variant = variant,
 	};
 	measure->outcome = (struct launch_outcome){ 0 };
-	assignment_make(&run->plan, measure->spec);
+	assignment_make(&run->assignment, measure->spec);
 	int r = begin(measure, run, command, err);
 	if (r < 0)
 		return r;
