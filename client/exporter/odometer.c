@@ -68,19 +68,6 @@ static struct counter *add_value(struct cpu_odometer *cpu, const struct value *v
 	return counter;
 }
 
-/*
- * The daemon withholds the CPI when a virtual PMU makes up its instructions. A query would divide
- * them all the same, so they are withheld too.
- */
-static bool distrusts_instructions(const struct run *run)
-{
-	const struct value *instructions = metrics_find(&run->metrics, "instructions");
-	const struct value *cpi = metrics_find(&run->metrics, "cpi");
-
-	return instructions && instructions->status == STATUS_PARTIAL && cpi &&
-	       !value_is_known(cpi);
-}
-
 static void mark_all_unknown(struct odometer *odometer)
 {
 	FOREACH(cpu, odometer->cpus, odometer->n)
@@ -90,7 +77,6 @@ static void mark_all_unknown(struct odometer *odometer)
 
 void odometer_update(struct odometer *odometer, const struct run *run)
 {
-	bool distrusted = distrusts_instructions(run);
 
 	mark_all_unknown(odometer);
 	FOREACH(part, run->parts.items, run->parts.n) {
@@ -101,7 +87,9 @@ void odometer_update(struct odometer *odometer, const struct run *run)
 				continue;
 
 			struct counter *counter = add_value(cpu, value);
-			if (distrusted && streq(value->name, "instructions"))
+			const struct value *whole = metrics_find(&run->metrics, value->name);
+			/* A query would divide such counts all the same, so they are withheld. */
+			if (value->is_implausible || (whole && whole->is_implausible))
 				counter->status = STATUS_NOT_COUNTED;
 		}
 	}

@@ -93,8 +93,7 @@ static void test_made_up_instructions_are_withheld(void **state)
 
 	add_count(part, "cycles", (struct reading){ 2500, 1000, 1000 });
 	add_count(part, "instructions", few)->status = STATUS_PARTIAL;
-	add_count(&run.metrics, "instructions", few)->status = STATUS_PARTIAL;
-	metrics_add(&run.metrics, "cpi", NULL, 0)->status = STATUS_NOT_COUNTED;
+	add_count(&run.metrics, "instructions", few)->is_implausible = true;
 	AUTO_FREE char *page = page_of(&run, SUBJECT_CPUS, "all");
 	assert_contains(page, "perfmon_cpu_events_total{cpu=\"0\",event=\"cycles\"} 2500\n");
 	assert_null(strstr(page, "events_total{cpu=\"0\",event=\"instructions\"}"));

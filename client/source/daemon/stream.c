@@ -2,7 +2,7 @@
 
 #include "common/base/alloc.h"
 #include "common/base/text.h"
-#include "common/model/metric.h"
+
 #include "common/wire/decode.h"
 
 /* The sum is needed only if the daemon dies, so replies wait for it until they are this many. */
@@ -26,19 +26,17 @@ int stream_begin(struct stream *stream, const char *id, bool stop_on_call, struc
 	return connection_send(stream->connection, -1, err);
 }
 
-static void add_to_sum(struct metrics *sum, const struct metrics *more)
+static void add_to_sum(struct stream *stream, const struct interval *interval)
 {
-	FOREACH(value, more->values, more->n) {
-		struct value *kept = metrics_find(sum, value->name);
+	struct metrics *sum = &stream->so_far.metrics;
 
-		if (kept)
-			value_accumulate(kept, value);
-		else
-			kept = metrics_add_copy(sum, value);
-		/* Single samples belong to their interval, and would grow without bound. */
-		if (kept->sampling) {
-			free(STEAL(kept->sampling->samples));
-			kept->sampling->n_samples = 0;
+	metrics_accumulate(sum, &interval->metrics);
+	stream->user_only |= interval->user_only;
+	/* Single samples belong to their interval, and would grow without bound. */
+	FOREACH(value, sum->values, sum->n) {
+		if (value->sampling) {
+			free(STEAL(value->sampling->samples));
+			value->sampling->n_samples = 0;
 		}
 	}
 }
@@ -55,7 +53,7 @@ static int take_interval(struct stream *stream, struct json_object *json, struct
 
 	if (stream->hidden)
 		metrics_hide(&interval.metrics, &interval.parts, stream->hidden);
-	add_to_sum(&stream->so_far.metrics, &interval.metrics);
+	add_to_sum(stream, &interval);
 	if (stream->sink.handle)
 		r = stream->sink.handle(stream->sink.data, &interval, err);
 	if (stream->sink.keep) {
@@ -80,7 +78,7 @@ static int catch_up(struct stream *stream, struct error *err)
 		decode_interval(&reader, jr_object(&reader, reply.parameters, "interval"),
 				&interval);
 		if (!reader.failed)
-			add_to_sum(&stream->so_far.metrics, &interval.metrics);
+			add_to_sum(stream, &interval);
 	}
 	buffer_truncate(&stream->unsummed, 0);
 	return connection_check_reply(&reader);
@@ -161,23 +159,6 @@ int stream_stop(struct stream *stream, const char *id, struct error *err)
 	return r;
 }
 
-/* A sum of quotients means nothing. */
-static void derive_again(struct value *value, const struct metrics *sum, const char *reason)
-{
-	const struct metric *metric = metric_find(value->name);
-	const struct value *above = metrics_find(sum, metric->above);
-	const struct value *below = metric->below ? metrics_find(sum, metric->below) : NULL;
-
-	if (value->status == STATUS_UNSUPPORTED)
-		return;
-	value->status = STATUS_COUNTED;
-	string_set(&value->reason, NULL);
-	if (above && below && !value->name[strlen(metric->name)])
-		value_divide(value, above, below);
-	else
-		value_degrade(value, STATUS_NOT_COUNTED, reason);
-}
-
 void stream_salvage(struct stream *stream, const char *name, const char *reason)
 {
 	catch_up(stream, &(struct error){ 0 });
@@ -188,11 +169,10 @@ void stream_salvage(struct stream *stream, const char *name, const char *reason)
 	run->metrics = stream->so_far.metrics;
 	stream->so_far.metrics = (struct metrics){ 0 };
 	stream_hand_over_intervals(stream);
-	FOREACH(value, run->metrics.values, run->metrics.n) {
-		if (metric_is_derived(value->name))
-			derive_again(value, &run->metrics, reason);
+	stream->totals->user_only = stream->user_only;
+	metrics_derive(&run->metrics);
+	FOREACH(value, run->metrics.values, run->metrics.n)
 		value_degrade(value, STATUS_PARTIAL, reason);
-	}
 }
 
 void stream_clear(struct stream *stream)

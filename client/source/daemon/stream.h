@@ -25,6 +25,7 @@ struct stream {
 	const struct strv *hidden; /* metrics to take out of each interval; may be NULL */
 
 	struct run so_far;      /* the sum of the intervals, and those that are kept */
+	bool user_only;         /* the intervals say so */
 	struct buffer unsummed; /* replies that went to handle_text, each with its NUL */
 	struct result *totals;  /* once the last reply is in; the kept intervals are then its own */
 };
