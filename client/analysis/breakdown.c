@@ -4,7 +4,6 @@
 
 #include "common/base/alloc.h"
 #include "common/base/text.h"
-#include "common/model/metric.h"
 
 enum {
 	BASE,
@@ -44,7 +43,8 @@ static void gather(struct shares *shares, const struct variant *variant, int sid
 			FOREACH(value, part->metrics.values, part->metrics.n)
 				if (!metrics_find(&shares->kinds[side], value->name))
 					metrics_add(&shares->kinds[side], value->name, value->unit,
-						    0);
+						    0)
+						->kind = value->kind;
 		}
 		shares->runs[side]++;
 	}
@@ -164,7 +164,7 @@ static void choose_metrics(struct breakdown *breakdown, const struct shares *sha
 	struct strv *names = &breakdown->metrics;
 
 	FOREACH(kind, shares->kinds[BASE].values, shares->kinds[BASE].n) {
-		if (metric_is_derived(kind->name) || streq(kind->name, "wall-clock") ||
+		if (kind->kind == VALUE_FORMULA || streq(kind->name, "wall-clock") ||
 		    !metrics_find(&shares->kinds[NEW_SIDE], kind->name) ||
 		    (only->n > 0 && !strv_contains(only, kind->name)))
 			continue;

@@ -5,7 +5,6 @@
 
 #include "common/base/alloc.h"
 #include "common/base/text.h"
-#include "common/model/metric.h"
 
 const char *const verdict_names[] = {
 	[VERDICT_INCOMPARABLE] = "incomparable",
@@ -24,6 +23,8 @@ struct observations observations_of_series(struct series *series)
 		observations.status = series->worst->status;
 		observations.reason = xstrdup(series->worst->reason);
 		TEXT_COPY(observations.unit, series->worst->unit);
+		observations.kind = series->worst->kind;
+		observations.higher_is_better = series->worst->higher_is_better;
 	}
 	if (series->n > 0) {
 		observations.numbers = STEAL(series->numbers);
@@ -47,8 +48,8 @@ static double sum_of_bounds(const struct variant *variant, const char *metric)
 	FOREACH(run, variant->runs, variant->n_runs) {
 		const struct value *value = metrics_find(&run->metrics, metric);
 
-		if (variant_run_succeeded(variant, run) && value_is_known(value) && value->reason &&
-		    text_after(value->reason, REASON_UPPER_BOUND))
+		if (variant_run_succeeded(variant, run) && value_is_known(value) &&
+		    value->is_upper_bound)
 			sum += fmax(value->number, 0);
 	}
 	return sum;
@@ -171,21 +172,14 @@ double change_share(const struct change *change, double amount)
 	return amount / base;
 }
 
-static bool higher_is_better(const struct change *change)
-{
-	const struct metric *metric = metric_find(change->metric);
-
-	return metric && metric->higher_is_better;
-}
-
 bool change_is_worse(const struct change *change)
 {
-	return change->verdict == (higher_is_better(change) ? VERDICT_LOWER : VERDICT_HIGHER);
+	return change->verdict == (change->new.higher_is_better ? VERDICT_LOWER : VERDICT_HIGHER);
 }
 
 bool change_is_better(const struct change *change)
 {
-	return change->verdict == (higher_is_better(change) ? VERDICT_HIGHER : VERDICT_LOWER);
+	return change->verdict == (change->new.higher_is_better ? VERDICT_HIGHER : VERDICT_LOWER);
 }
 
 void change_clear(struct change *change)

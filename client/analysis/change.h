@@ -12,6 +12,8 @@ struct observations {
 	enum status status; /* the worst; partial if only some runs have a number */
 	char *reason;       /* for that status; may be NULL */
 	char unit[16];
+	enum value_kind kind;
+	bool higher_is_better;
 	/* How far below the mean the true one may be, since some numbers are upper bounds. */
 	double slack;
 };
@@ -48,7 +50,7 @@ struct changes {
 	size_t n;
 };
 
-/* Takes over both tallies. */
+/* Takes over both sides. */
 struct change change_of(const char *metric, struct observations base, struct observations new);
 /* Make it incomparable, unless it is already. */
 void change_refuse(struct change *change, const char *format, ...) PRINTF_LIKE(2);

@@ -7,7 +7,7 @@
 #include "common/base/log.h"
 #include "common/base/text.h"
 
-static int check_usage(const struct invocation *call, const char *format, struct error *err)
+static int check_usage(const struct invocation *call, struct error *err)
 {
 	char *const *names = call->args.items;
 
@@ -16,32 +16,27 @@ static int check_usage(const struct invocation *call, const char *format, struct
 				   "give BASE and NEW, or one result with several variants");
 	if (call->args.n == 2 && streq(names[0], "-") && streq(names[1], "-"))
 		return usage_error(call, err, "only one side can be standard input");
-	if (!streq(format, "table") && !streq(format, "markdown") && !streq(format, "json") &&
-	    !streq(format, "html"))
-		return error_set(err, -EINVAL,
-				 "compare prints table, markdown, json or html, not %s", format);
+
 	return 0;
 }
 
-static int print(struct output *output, const char *format, const struct comparison *comparison,
-		 struct error *err)
+static int print_html(struct view *view, const void *comparison, struct error *err)
 {
-	struct view *view = output_view(output);
-	int r = 0;
-
-	if (streq(format, "json"))
-		comparison_print_json(view, comparison);
-	else if (streq(format, "html"))
-		r = html_comparison(view, comparison, err);
-	else
-		comparison_print(view, comparison, streq(format, "markdown"));
-	return r ?: output_commit(output, err);
+	return html_comparison(view, comparison, err);
 }
+
+static const struct printer printers[] = {
+	{ &format_text_table, comparison_print },
+	{ &format_markdown, comparison_print },
+	{ &format_json, comparison_print_json },
+	{ &format_html, print_html },
+	{ 0 },
+};
 
 static int compare_run(struct invocation *call, struct error *err)
 {
 	const struct shared_options *shared = &call->shared;
-	const char *format = shared->format ?: "table";
+
 	struct judge_options *options = call->own;
 	AUTO(connection) struct connection *connection = NULL;
 	AUTO(output) struct output *output = NULL;
@@ -49,8 +44,8 @@ static int compare_run(struct invocation *call, struct error *err)
 	AUTO(result) struct result *new = NULL;
 	SCOPED(comparison) struct comparison comparison = { 0 };
 
-	int r = check_usage(call, format, err);
-	r = r ?: output_open(shared->output, stdout, OUTPUT_REPLACE, &output, err);
+	int r = check_usage(call, err);
+	r = r ?: output_open_report(shared->output, shared->format, printers, &output, err);
 	r = r ?: stored_resolve(&shared->address, &connection, call->args.items[0], &base, err);
 	if (r == 0 && call->args.n == 2)
 		r = stored_resolve(&shared->address, &connection, call->args.items[1], &new, err);
@@ -65,14 +60,15 @@ static int compare_run(struct invocation *call, struct error *err)
 		r = comparison_between(base, new, &options->rules, &comparison, err);
 	else
 		comparison_within(base, &options->rules, &comparison);
-	r = r ?: print(output, format, &comparison, err);
+	r = r ?: output_report(output, &comparison, err);
 	if (r < 0)
 		return r;
 
 	FOREACH(warning, comparison.warnings.items, comparison.warnings.n)
 		log_warning("%s", *warning);
 	return judge_conclude(&comparison, options,
-			      streq(format, "table") && output_view(output)->columns > 0);
+			      output_view(output)->format == &format_text_table &&
+				      output_view(output)->columns > 0);
 }
 
 static void clear_options(void *own)

@@ -95,23 +95,16 @@ static int check_found(const struct invocation *call, const struct gathering *ga
 	return 0;
 }
 
-static int print(struct view *view, const char *format, const struct history *history,
-		 struct error *err)
+static int print_html(struct view *view, const void *history, struct error *err)
 {
-	if (streq(format, "html"))
-		return html_history(view, history, err);
-	if (streq(format, "json"))
-		history_print_json(view, history);
-	else if (streq(format, "csv"))
-		history_print_csv(view, history);
-	else if (streq(format, "table") || streq(format, "markdown"))
-		history_print(view, history, streq(format, "markdown"));
-	else
-		return error_set(err, -EINVAL,
-				 "history prints table, markdown, csv, json or html, not %s",
-				 format);
-	return 0;
+	return html_history(view, history, err);
 }
+
+static const struct printer printers[] = {
+	{ &format_text_table, history_print }, { &format_markdown, history_print },
+	{ &format_csv, history_print_csv },    { &format_json, history_print_json },
+	{ &format_html, print_html },          { 0 },
+};
 
 static int history_run(struct invocation *call, struct error *err)
 {
@@ -126,11 +119,10 @@ static int history_run(struct invocation *call, struct error *err)
 	if (gathering.metrics.n == 0)
 		strv_add(&gathering.metrics, "wall-clock");
 
-	int r = output_open(shared->output, stdout, OUTPUT_REPLACE, &output, err);
+	int r = output_open_report(shared->output, shared->format, printers, &output, err);
 	r = r ?: (call->args.n > 0 ? gather_named : gather_stored)(call, &gathering, err);
 	r = r ?: check_found(call, &gathering, err);
-	r = r ?: print(output_view(output), shared->format ?: "table", &gathering.history, err);
-	return r ?: output_commit(output, err);
+	return r ?: output_report(output, &gathering.history, err);
 }
 
 static const struct flag flags[] = {

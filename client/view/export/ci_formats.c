@@ -48,14 +48,8 @@ static void benchmarks_clear(struct benchmarks *benchmarks)
 /* A tracker would add up or overwrite two values of one name. */
 static void add_name(struct benchmarks *all, struct benchmark *benchmark, const char *wanted)
 {
-	AUTO_FREE char *name = xstrdup(wanted);
-
-	for (unsigned n = 2; strv_contains(&all->names, name); n++) {
-		free(name);
-		name = xasprintf("%s#%u", wanted, n);
-	}
-	strv_add(&all->names, name);
-	strv_add(&benchmark->names, name);
+	metric_add_unique(&all->names, wanted);
+	strv_add(&benchmark->names, all->names.items[all->names.n - 1]);
 }
 
 static void add_names(struct benchmarks *all, struct benchmark *benchmark,
@@ -239,21 +233,14 @@ static void add_github_entry(struct json_writer *w, const char *benchmark,
 	jw_object(w, NULL);
 	jw_string(w, "name", name);
 	jw_string(w, "unit",
-		  observations->unit[0]              ? observations->unit
-		  : metric_is_derived(measure->name) ? "ratio"
-						     : "count");
+		  observations->unit[0]                 ? observations->unit
+		  : observations->kind == VALUE_FORMULA ? "ratio"
+							: "count");
 	jw_double(w, "value", observations->summary.mean);
 	if (observations->summary.n > 1)
 		jw_string(w, "range", range);
 	jw_string(w, "extra", extra);
 	jw_end_object(w);
-}
-
-static bool bigger_is_better(const struct measure *measure)
-{
-	const struct metric *metric = metric_find(measure->name);
-
-	return metric && metric->higher_is_better;
 }
 
 static int print_github(struct view *view, const struct result *result, struct error *err)
@@ -268,13 +255,13 @@ static int print_github(struct view *view, const struct result *result, struct e
 		return r;
 	FOREACH(benchmark, benchmarks.items, benchmarks.n)
 		FOREACH(measure, benchmark->measures, benchmark->n_measures)
-			all_bigger &= bigger_is_better(measure);
+			all_bigger &= measure->observations.higher_is_better;
 
 	/* The action applies one direction to the whole file. */
 	jw_array(&w, NULL);
 	FOREACH(benchmark, benchmarks.items, benchmarks.n) {
 		FOREACH(measure, benchmark->measures, benchmark->n_measures) {
-			if (bigger_is_better(measure) != all_bigger) {
+			if (measure->observations.higher_is_better != all_bigger) {
 				log_warning("left out: %s (bigger is better, unlike the rest)",
 					    measure->name);
 				continue;

@@ -123,8 +123,9 @@ static void add_source(struct json_writer *w, const char *key, const struct resu
 	jw_end_object(w);
 }
 
-void comparison_print_json(const struct view *view, const struct comparison *comparison)
+int comparison_print_json(struct view *view, const void *report, struct error *err)
 {
+	const struct comparison *comparison = report;
 	SCOPED(buffer) struct buffer text = { 0 };
 	struct json_writer w = { .out = &text, .pretty = true };
 	bool has_outcome = comparison->gated || comparison->outcome != OUTCOME_PASSED;
@@ -142,6 +143,7 @@ void comparison_print_json(const struct view *view, const struct comparison *com
 	jw_strv(&w, "warnings", &comparison->warnings);
 	jw_end_object(&w);
 	fprintf(view->out, "%s\n", text.data);
+	return 0;
 }
 
 static void add_point(struct json_writer *w, const struct trend_point *point)
@@ -157,8 +159,9 @@ static void add_point(struct json_writer *w, const struct trend_point *point)
 	jw_end_object(w);
 }
 
-void history_print_json(const struct view *view, const struct history *history)
+int history_print_json(struct view *view, const void *report, struct error *err)
 {
+	const struct history *history = report;
 	SCOPED(buffer) struct buffer text = { 0 };
 	struct json_writer w = { .out = &text, .pretty = true };
 
@@ -182,4 +185,5 @@ void history_print_json(const struct view *view, const struct history *history)
 	jw_end_array(&w);
 	jw_end_object(&w);
 	fprintf(view->out, "%s\n", text.data);
+	return 0;
 }

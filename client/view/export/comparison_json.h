@@ -5,5 +5,5 @@
 #include "client/analysis/history.h"
 #include "client/view/layout/format.h"
 
-void comparison_print_json(const struct view *view, const struct comparison *comparison);
-void history_print_json(const struct view *view, const struct history *history);
+int comparison_print_json(struct view *view, const void *comparison, struct error *err);
+int history_print_json(struct view *view, const void *history, struct error *err);

@@ -261,3 +261,9 @@ int hyperfine_export_markdown(struct view *view, const struct result *result,
 	}
 	return 0;
 }
+
+const struct format format_hyperfine = {
+	.name = "hyperfine",
+	.summary = "The JSON of hyperfine --export-json",
+	.result = hyperfine_export_json,
+};

@@ -162,17 +162,19 @@ void comparison_print_judgements(struct sheet *sheet, const struct comparison *c
 	}
 }
 
-void comparison_print(const struct view *view, const struct comparison *comparison, bool markdown)
+int comparison_print(struct view *view, const void *report, struct error *err)
 {
-	struct sheet sheet = { .view = view, .markdown = markdown };
+	const struct comparison *comparison = report;
+	struct sheet sheet = { .view = view, .markdown = view->format == &format_markdown };
 
 	FOREACH(pair, comparison->pairs, comparison->n_pairs)
 		print_pair(&sheet, pair);
 	comparison_print_judgements(&sheet, comparison);
-	if (!markdown)
-		return;
+	if (!sheet.markdown)
+		return 0;
 	FOREACH(problem, comparison->problems.items, comparison->problems.n)
 		sheet_note(&sheet, STYLE_BAD, "error: %s", *problem);
 	FOREACH(warning, comparison->warnings.items, comparison->warnings.n)
 		sheet_note(&sheet, STYLE_DOUBTFUL, "warning: %s", *warning);
+	return 0;
 }

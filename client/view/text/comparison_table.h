@@ -5,7 +5,7 @@
 #include "client/view/layout/sheet.h"
 
 /* Markdown is read far from stderr, so it has the warnings and problems too. */
-void comparison_print(const struct view *view, const struct comparison *comparison, bool markdown);
+int comparison_print(struct view *view, const void *comparison, struct error *err);
 /* A line for each gate of each pair. */
 void comparison_print_judgements(struct sheet *sheet, const struct comparison *comparison);
 /* "NAME: " if there are several pairs, and then the sentence. The caller frees it. */

@@ -73,12 +73,14 @@ static void print_trend(struct sheet *sheet, const struct trend *trend)
 			   text_of_interval(&overall, NULL).text, text_of_verdict(&overall));
 }
 
-void history_print(const struct view *view, const struct history *history, bool markdown)
+int history_print(struct view *view, const void *report, struct error *err)
 {
-	struct sheet sheet = { .view = view, .markdown = markdown };
+	const struct history *history = report;
+	struct sheet sheet = { .view = view, .markdown = view->format == &format_markdown };
 
 	FOREACH(trend, history->trends, history->n_trends)
 		print_trend(&sheet, trend);
+	return 0;
 }
 
 static void add_number(struct grid *grid, bool is_known, double number)
@@ -90,8 +92,9 @@ static void add_number(struct grid *grid, bool is_known, double number)
 	grid_add(grid, STYLE_PLAIN, "%s", text.data ?: "");
 }
 
-void history_print_csv(const struct view *view, const struct history *history)
+int history_print_csv(struct view *view, const void *report, struct error *err)
 {
+	const struct history *history = report;
 	SCOPED(grid) struct grid grid = { 0 };
 
 	grid_add_header(&grid, "metric\tvariant\tid\tcreated\tn\tmean\tstdev\tunit\tstatus\ttags");
@@ -113,4 +116,5 @@ void history_print_csv(const struct view *view, const struct history *history)
 		}
 	}
 	grid_print_csv(&grid, view->out);
+	return 0;
 }

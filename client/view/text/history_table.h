@@ -4,5 +4,5 @@
 #include "client/analysis/history.h"
 #include "client/view/layout/format.h"
 
-void history_print(const struct view *view, const struct history *history, bool markdown);
-void history_print_csv(const struct view *view, const struct history *history);
+int history_print(struct view *view, const void *history, struct error *err);
+int history_print_csv(struct view *view, const void *history, struct error *err);

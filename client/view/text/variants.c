@@ -8,7 +8,7 @@
 #include "common/base/text.h"
 
 #define LONGEST_ROW_NAME 28
-#define TALLY_TITLES "mean ± stdev\tmedian\tmin … max\toutliers"
+#define SUMMARY_TITLES "mean ± stdev\tmedian\tmin … max\toutliers"
 
 struct page {
 	struct sheet sheet;
@@ -124,7 +124,7 @@ static void print_lone_variant(struct page *page, const struct strv *metrics)
 {
 	SCOPED(grid) struct grid grid = { .alignment = "lr" };
 
-	grid_add_header(&grid, "metric\t" TALLY_TITLES);
+	grid_add_header(&grid, "metric\t" SUMMARY_TITLES);
 	FOREACH(metric, metrics->items, metrics->n) {
 		SCOPED(observations)
 		struct observations observations = observations_of(page->result->variants, *metric);
@@ -159,8 +159,8 @@ static bool add_metric(struct grid *grid, struct page *page, const char *metric)
 	if (grid->n_rows > 0)
 		grid_add_row(grid);
 	AUTO_FREE char *safe = text_escape(metric);
-	AUTO_FREE char *titles = xasprintf("%s\t" TALLY_TITLES "\tchange\t95%% interval\t%s", safe,
-					   page->sheet.markdown ? "verdict" : "");
+	AUTO_FREE char *titles = xasprintf("%s\t" SUMMARY_TITLES "\tchange\t95%% interval\t%s",
+					   safe, page->sheet.markdown ? "verdict" : "");
 	grid_add_header(grid, titles);
 	for (size_t i = 0; i < changes.n; i++) {
 		AUTO_FREE char *name = row_name(page, &result->variants[i]);
