@@ -35,6 +35,17 @@ struct value *metrics_add_growth(struct metrics *into, const struct value *later
 	struct value *growth = metrics_add(into, later->name, later->unit, 0);
 
 	growth->reason = xstrdup(later->reason);
+	growth->kind = later->kind;
+	growth->is_implausible = later->is_implausible;
+	string_set(&growth->formula, later->formula);
+	FOREACH(input, later->inputs.values, later->inputs.n)
+		metrics_add_growth(&growth->inputs, input,
+				   earlier ? metrics_find(&earlier->inputs, input->name) : NULL);
+	if (later->kind != VALUE_COUNT) {
+		growth->status = later->status;
+		growth->number = later->number;
+		return growth;
+	}
 	if (!value_is_known(later) || (is_exact(later) && is_exact(earlier))) {
 		growth->status = later->status;
 		growth->number =

@@ -3,16 +3,12 @@
 #include "client/cli/help.h"
 #include "client/cli/invocation.h"
 #include "client/cli/remote_exec.h"
-#include "client/verb/export.h"
-#include "client/verb/top.h"
+
 #include "common/base/cleanup.h"
 #include "common/base/file.h"
 #include "common/base/text.h"
 
-static char *const *current_words;
-
-/* Such a program links libraries that would slow the start of every other verb. */
-static int hand_over(const char *name, struct error *err)
+static int exec_program(const char *name, char *const *words, struct error *err)
 {
 	AUTO_FREE char *program = file_find_program(name);
 	SCOPED(strv) struct strv argv = { 0 };
@@ -23,20 +19,10 @@ static int hand_over(const char *name, struct error *err)
 		return error_advise(err, -ENOENT, "install perfmond again");
 	}
 	strv_add(&argv, "perfmonctl");
-	for (char *const *word = current_words; *word; word++)
+	for (char *const *word = words; *word; word++)
 		strv_add(&argv, *word);
 	execv(program, argv.items);
 	return error_errno(err, "cannot run %s", program);
-}
-
-int top_run(struct invocation *call, struct error *err)
-{
-	return hand_over("perfmon-top", err);
-}
-
-int export_run(struct invocation *call, struct error *err)
-{
-	return hand_over("perfmon-exporter", err);
 }
 
 static int carry_out(struct invocation *call, char *const *words, enum dispatch_mode mode,
@@ -47,7 +33,7 @@ static int carry_out(struct invocation *call, char *const *words, enum dispatch_
 		return 0;
 	}
 
-	int r = invocation_parse(call, words, err);
+	int r = invocation_parse(call, verb_groups, words, err);
 	if (r < 0)
 		return r;
 	if (!call->verb) {
@@ -62,7 +48,8 @@ static int carry_out(struct invocation *call, char *const *words, enum dispatch_
 		remote_exec_arrive(call);
 	else if (remote_exec_is_needed(call))
 		return remote_exec_run(call, words, err);
-	current_words = words;
+	if (call->verb->program)
+		return exec_program(call->verb->program, words, err);
 	return call->verb->run(call, err);
 }
 

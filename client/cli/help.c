@@ -62,7 +62,7 @@ void help_print_overview(FILE *out)
 	      "       perfmonctl --help | --version\n\n"
 	      "Count cycles, instructions and CPI through perfmond, without being root.\n",
 	      out);
-	FOREACH(group, verb_groups, verb_groups_size) {
+	for (const struct verb_group *group = verb_groups; group->title; group++) {
 		fprintf(out, "\n%s:\n", group->title);
 		FOREACH(verb, group->verbs, ARRAY_SIZE(group->verbs))
 			if (*verb)

@@ -171,7 +171,30 @@ static int parse_after_verb(struct parser *p)
 	return 0;
 }
 
-int invocation_parse(struct invocation *call, char *const *words, struct error *err)
+static int find_verb(const struct verb_group *groups, const char *name,
+		     const struct verb **ret_verb, struct error *err)
+{
+	struct suggestion suggestion = { .word = name };
+
+	for (const struct verb_group *group = groups; group->title; group++) {
+		FOREACH(verb, group->verbs, ARRAY_SIZE(group->verbs)) {
+			if (!*verb)
+				continue;
+			if (streq((*verb)->name, name)) {
+				*ret_verb = *verb;
+				return 0;
+			}
+			suggestion_offer(&suggestion, (*verb)->name);
+		}
+	}
+	error_fill(err, ERROR_LOCAL, "", "unknown verb \"%s\"", name);
+	if (suggestion.best[0])
+		return error_advise(err, -EINVAL, "did you mean \"%s\"?", suggestion.best);
+	return error_advise(err, -EINVAL, "see perfmonctl --help");
+}
+
+int invocation_parse(struct invocation *call, const struct verb_group *verbs, char *const *words,
+		     struct error *err)
 {
 	static const struct verb no_verb = { .shared = SHARED_DAEMON };
 	AUTO_FREE struct offered_flag *early_flags = invocation_flags(&no_verb);
@@ -186,7 +209,7 @@ int invocation_parse(struct invocation *call, char *const *words, struct error *
 	}
 	if (!*p.next)
 		return 0;
-	r = verb_find(*p.next++, &call->verb, err);
+	r = find_verb(verbs, *p.next++, &call->verb, err);
 	if (r < 0)
 		return r;
 
@@ -207,4 +230,24 @@ void invocation_clear(struct invocation *call)
 		flags_clear_fields(group->flags, &call->shared);
 	free(call->own);
 	strv_clear(&call->args);
+}
+
+int invocation_main(const struct verb *verb, int (*run)(struct invocation *, struct error *),
+		    char *const *words)
+{
+	const struct verb_group verbs[] = { { "", { verb } }, { 0 } };
+	SCOPED(invocation) struct invocation call = { 0 };
+	struct error err = { 0 };
+
+	int status = invocation_parse(&call, verbs, words, &err);
+	if (status == 0 && (!call.verb || call.wants_help))
+		status = error_set(&err, -EINVAL, "run this as perfmonctl %s", verb->name);
+	/* perfmonctl has already gone to the host that -H names. */
+	call.shared.address.host = NULL;
+	if (status == 0)
+		status = run(&call, &err);
+	if (status >= 0)
+		return status;
+	error_report(&err);
+	return EXIT_TROUBLE;
 }

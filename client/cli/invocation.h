@@ -17,5 +17,10 @@ struct offered_flag *invocation_flags(const struct verb *verb);
  * flags cannot be abbreviated, so that a new flag never changes what a command line means.
  * call->verb is NULL if there is none, and is set even on failure once it is known.
  */
-int invocation_parse(struct invocation *call, char *const *words, struct error *err);
+int invocation_parse(struct invocation *call, const struct verb_group *verbs, char *const *words,
+		     struct error *err);
 void invocation_clear(struct invocation *call);
+
+/* All that the main of a verb's own program does. Returns the exit status. */
+int invocation_main(const struct verb *verb, int (*run)(struct invocation *, struct error *),
+		    char *const *words);

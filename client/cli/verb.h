@@ -36,6 +36,11 @@ struct verb {
 
 	/* Returns the exit status, or a negative errno with err filled, which main reports. */
 	int (*run)(struct invocation *call, struct error *err);
+	/*
+	 * In place of `run`: the program that perfmonctl executes with the same words, since its
+	 * libraries would slow the start of every other verb. Its main calls invocation_main.
+	 */
+	const char *program;
 };
 
 /* Under the headings that --help gives them. */
@@ -44,10 +49,8 @@ struct verb_group {
 	const struct verb *verbs[8]; /* the unused ones are NULL */
 };
 
+/* Ended by a zeroed row. */
 extern const struct verb_group verb_groups[];
-extern const size_t verb_groups_size;
-
-int verb_find(const char *name, const struct verb **ret_verb, struct error *err);
 /* Fill err with the message and a pointer to the verb's --help. Gives -EINVAL. */
 #define usage_error(call, err, ...)                                                                \
 	(error_fill((err), ERROR_LOCAL, "", __VA_ARGS__),                                          \

@@ -2,7 +2,7 @@
 #include <signal.h>
 #include <sys/stat.h>
 
-#include "client/cli/companion.h"
+#include "client/cli/invocation.h"
 #include "client/cli/request.h"
 #include "client/exporter/exposition.h"
 #include "client/exporter/http.h"
@@ -16,8 +16,6 @@
 
 #define MEND_INTERVAL_NS (2 * NS_PER_S)
 #define TEXTFILE_INTERVAL_NS (15 * NS_PER_S)
-
-const struct verb *const companion_verb = &verb_export;
 
 struct exporter {
 	struct collector collector;
@@ -181,7 +179,7 @@ static int start_textfile(struct exporter *exporter, uint64_t interval_ns, struc
 	return 0;
 }
 
-int export_run(struct invocation *call, struct error *err)
+static int export_run(struct invocation *call, struct error *err)
 {
 	const struct export_options *options = call->own;
 	SCOPED(exporter)
@@ -216,4 +214,9 @@ int export_run(struct invocation *call, struct error *err)
 	if (r == 0 && event_base_dispatch(exporter.base) < 0)
 		r = error_errno(err, "the event loop failed");
 	return r;
+}
+
+int main(int argc, char **argv)
+{
+	return invocation_main(&verb_export, export_run, argv + (argc > 0));
 }

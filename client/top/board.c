@@ -99,25 +99,17 @@ static void add_busy_time(struct metrics *growth, const struct value *now, doubl
 		value_degrade(value, STATUS_NOT_COUNTED, NULL);
 }
 
-static struct figure cpi_of(struct board *board, const struct metrics *growth,
-			    const struct value *cpi_so_far)
+static struct figure cpi_of(struct board *board, const struct metrics *growth)
 {
-	const struct value *cycles = metrics_find(growth, "cycles");
+	const struct value *cpi = metrics_find(growth, "cpi");
 	const struct value *instructions = metrics_find(growth, "instructions");
-	SCOPED(value) struct value cpi = { 0 };
 
-	if (!cycles || !instructions)
+	if (!cpi)
 		return (struct figure){ .status = STATUS_UNSUPPORTED };
-	/* The daemon gives no CPI for instructions that it does not believe. */
-	if (cpi_so_far && !value_is_known(cpi_so_far) && instructions->status == STATUS_PARTIAL)
-		value_degrade(&cpi, STATUS_NOT_COUNTED, instructions->reason);
-	else if (value_is_known(instructions) && instructions->number == 0)
-		return (struct figure){
-			.status = STATUS_NOT_COUNTED
-		}; /* idle, which needs no note */
-	value_divide(&cpi, cycles, instructions);
-	note_doubt(board, "CPI", &cpi);
-	return (struct figure){ cpi.number, cpi.status };
+	/* That an idle line has none needs no note. */
+	if (cpi->is_implausible || !value_is_known(instructions) || instructions->number > 0)
+		note_doubt(board, "CPI", cpi);
+	return (struct figure){ cpi->number, cpi->status };
 }
 
 void board_measure(struct board *board, struct line *line, const struct metrics *now, double now_s,
@@ -137,11 +129,12 @@ void board_measure(struct board *board, struct line *line, const struct metrics 
 			metrics_add_growth(&growth, value, earlier);
 	}
 
+	metrics_derive(&growth);
 	const struct value *busy = metrics_find(&growth, "busy")
 					   ?: metrics_find(&growth, "task-clock")
 					   ?: metrics_find(&growth, "cpu-clock");
 	line->figures[COLUMN_CPU] = rate(board, "CPU%", busy, seconds);
-	line->figures[COLUMN_CPI] = cpi_of(board, &growth, metrics_find(now, "cpi"));
+	line->figures[COLUMN_CPI] = cpi_of(board, &growth);
 	line->figures[COLUMN_FAULTS] =
 		rate(board, "faults", metrics_find(&growth, "page-faults"), seconds);
 	line->figures[COLUMN_SWITCHES] =

@@ -18,7 +18,7 @@
 struct process {
 	struct proc_entry entry;
 	uint64_t recent_ticks; /* of CPU time since the last refresh, by /proc */
-	struct meter gauge;
+	struct meter meter;
 	bool is_new, with_children;
 	bool ran, ran_before; /* between the session's last two reads, and the two before */
 	char *refusal;
@@ -56,7 +56,7 @@ struct processes *processes_new(struct connection *connection, const struct desc
 
 static void process_clear(struct process *process)
 {
-	meter_clear(&process->gauge);
+	meter_clear(&process->meter);
 	string_set(&process->refusal, NULL);
 }
 
@@ -84,9 +84,9 @@ static struct process *find(const struct processes *all, pid_t pid)
 
 static int stop(struct processes *all, struct process *process, struct error *err)
 {
-	all->n_counted -= process->gauge.id != NULL;
+	all->n_counted -= process->meter.id != NULL;
 	process->ran = process->ran_before = false;
-	return meter_stop(&process->gauge, all->connection, err);
+	return meter_stop(&process->meter, all->connection, err);
 }
 
 /* Move what is known of a process that is still there into `into`. */
@@ -98,7 +98,7 @@ static void carry_over(struct process *old, const struct proc_entry *entry, stru
 	into->with_children = entry->reaped_faults != old->entry.reaped_faults;
 	/* An exec may have made it one that can be counted. */
 	into->wait = old->wait > 0 && streq(old->entry.name, entry->name) ? old->wait - 1 : 0;
-	old->gauge = (struct meter){ 0 };
+	old->meter = (struct meter){ 0 };
 	old->refusal = NULL;
 }
 
@@ -158,14 +158,14 @@ static double task_seconds(const struct run *run)
 
 static int read_one(struct processes *all, struct process *process, struct error *err)
 {
-	struct meter *gauge = &process->gauge;
+	struct meter *meter = &process->meter;
 
-	int r = meter_read(gauge, all->connection, err);
+	int r = meter_read(meter, all->connection, err);
 	if (r < 0)
 		return r == -EREMOTEIO ? stop(all, process, err) : r;
 	process->ran_before = process->ran;
 	process->ran =
-		task_seconds(meter_run(gauge->latest)) > task_seconds(meter_run(gauge->previous));
+		task_seconds(meter_run(meter->latest)) > task_seconds(meter_run(meter->previous));
 	return 0;
 }
 
@@ -184,8 +184,8 @@ static const char *user_name(struct processes *all, uid_t uid)
 static void show(struct processes *all, const struct process *process, struct board *board)
 {
 	const struct proc_entry *entry = &process->entry;
-	const struct run *now = meter_run(process->gauge.latest);
-	const struct run *before = meter_run(process->gauge.previous);
+	const struct run *now = meter_run(process->meter.latest);
+	const struct run *before = meter_run(process->meter.previous);
 	struct line *line = board_line(board, entry->pid, entry->birth, entry->name);
 
 	string_set(&line->user, geteuid() == 0 ? user_name(all, entry->uid) : NULL);
@@ -212,7 +212,7 @@ static int start(struct processes *all, struct process *process, struct error *e
 		return 0;
 	}
 
-	int r = meter_start(&process->gauge, all->connection, &all->spec, pidfd, err);
+	int r = meter_start(&process->meter, all->connection, &all->spec, pidfd, err);
 	all->n_counted += r == 0;
 	if (r != -EREMOTEIO)
 		return r;
@@ -238,7 +238,7 @@ static int compare_claims(const void *a, const void *b)
 
 	if (x->recent_ticks != y->recent_ticks)
 		return x->recent_ticks > y->recent_ticks ? -1 : 1;
-	return (!!y->gauge.id - !!x->gauge.id) ?: y->entry.pid - x->entry.pid;
+	return (!!y->meter.id - !!x->meter.id) ?: y->entry.pid - x->entry.pid;
 }
 
 /* Give the sessions to those with the best claim. `shed` begins afresh those that have run. */
@@ -249,13 +249,13 @@ static int allot(struct processes *all, bool shed, struct error *err)
 	int r = 0;
 
 	FOREACH(process, all->items, all->n)
-		if (process->gauge.id || process->wait == 0)
+		if (process->meter.id || process->wait == 0)
 			claims[n++] = process;
 	qsort(claims, n, sizeof(struct process *), compare_claims);
 
 	for (size_t i = 0; i < n && r == 0; i++) {
 		struct process *process = claims[i];
-		const struct run *run = meter_run(process->gauge.latest);
+		const struct run *run = meter_run(process->meter.latest);
 
 		/* The scan comes before the reads, so a new child may date from either interval. */
 		if (i >= all->budget || (shed && (process->ran || process->ran_before)) ||
@@ -264,7 +264,7 @@ static int allot(struct processes *all, bool shed, struct error *err)
 		string_set(&process->refusal, NULL);
 	}
 	for (size_t i = 0; i < n && r == 0 && all->n_counted < all->budget; i++)
-		if (!claims[i]->gauge.id)
+		if (!claims[i]->meter.id)
 			r = start(all, claims[i], err);
 	return r;
 }
@@ -274,7 +274,7 @@ static void add_notes(const struct processes *all, struct board *board)
 	size_t waiting = 0;
 
 	FOREACH(process, all->items, all->n)
-		waiting += !process->gauge.id && !process->refusal;
+		waiting += !process->meter.id && !process->refusal;
 	if (waiting > 0)
 		strv_add_once(&board->notes,
 			      "only the %zu busiest are counted, to leave room under " SESSIONS_KEY
@@ -288,7 +288,7 @@ int processes_refresh(struct processes *all, struct board *board, struct error *
 	bool any_new = mark_ancestors(all);
 
 	FOREACH(process, all->items, all->n)
-		if (r == 0 && process->gauge.id)
+		if (r == 0 && process->meter.id)
 			r = read_one(all, process, err);
 	if (r < 0)
 		return r;

@@ -3,7 +3,7 @@
 #include <signal.h>
 #include <sys/socket.h>
 
-#include "client/cli/companion.h"
+#include "client/cli/invocation.h"
 #include "client/cli/request.h"
 #include "client/top/proc.h"
 #include "client/top/processes.h"
@@ -19,9 +19,6 @@
 /* Below this, the kernel's ticks are too coarse for a CPU's use, and the eye too slow. */
 #define SHORTEST_INTERVAL_NS (100 * NS_PER_MS)
 #define FIRST_INTERVAL_NS (300 * NS_PER_MS)
-#define METRICS "wall-clock,cycles,instructions,cpi,page-faults,context-switches"
-
-const struct verb *const companion_verb = &verb_top;
 
 struct top {
 	struct request request;
@@ -105,10 +102,11 @@ static int read_options(const struct invocation *call, struct top *top, struct e
 	spec->interval_ns = 0;
 	spec->by_thread = call->shared.pid && !spec->by_cpu;
 	spec->by_cpu = has_target && !spec->by_thread;
-	metric_split_list(METRICS, &spec->optional_metrics);
-	strv_add(&spec->optional_metrics, spec->target.cpus     ? "cpus-utilized"
-					  : spec->target.cgroup ? "cpu-clock"
-								: "task-clock");
+	metric_defaults(spec->target.cpus || spec->target.cgroup ? DEFAULTS_OF_CPUS
+								 : DEFAULTS_OF_PROCESS,
+			&spec->optional_metrics);
+	if (spec->target.cpus)
+		strv_add(&spec->optional_metrics, "cpus-utilized");
 	return 0;
 }
 
@@ -218,7 +216,7 @@ static int run_top(struct invocation *call, struct error *err)
 	return r < 0 ? r : show_until_done(&top, err);
 }
 
-int top_run(struct invocation *call, struct error *err)
+static int top_run(struct invocation *call, struct error *err)
 {
 	int r = run_top(call, err);
 
@@ -228,4 +226,9 @@ int top_run(struct invocation *call, struct error *err)
 		raise(fatal_signal);
 	}
 	return r;
+}
+
+int main(int argc, char **argv)
+{
+	return invocation_main(&verb_top, top_run, argv + (argc > 0));
 }

@@ -19,7 +19,7 @@ static int start(struct target_source *source, struct error *err)
 {
 	strv_clear(&source->threads);
 	list_threads(source, &source->threads);
-	return meter_start(&source->gauge, source->connection, source->spec, source->pidfd, err);
+	return meter_start(&source->meter, source->connection, source->spec, source->pidfd, err);
 }
 
 /* The kernel bills a new thread to the one that started it, until a new session gives it a line. */
@@ -34,13 +34,13 @@ static bool threads_have_changed(const struct target_source *source)
 		if (!streq(now.items[i], source->threads.items[i]))
 			return true;
 	return source->spec->by_thread && source->spec->target.children &&
-	       source->gauge.latest->warnings.n > 0;
+	       source->meter.latest->warnings.n > 0;
 }
 
 static void show(const struct target_source *source, struct board *board)
 {
-	const struct run *now = meter_run(source->gauge.latest);
-	const struct run *before = meter_run(source->gauge.previous);
+	const struct run *now = meter_run(source->meter.latest);
+	const struct run *before = meter_run(source->meter.previous);
 
 	board_begin(board);
 	FOREACH(part, now->parts.items, now->parts.n) {
@@ -55,7 +55,7 @@ static void show(const struct target_source *source, struct board *board)
 		line->with_children = source->spec->by_thread && clock &&
 				      clock->status == STATUS_COUNTED && clock->reason;
 	}
-	FOREACH(warning, source->gauge.latest->warnings.items, source->gauge.latest->warnings.n)
+	FOREACH(warning, source->meter.latest->warnings.items, source->meter.latest->warnings.n)
 		strv_add_once(&board->notes, "%s", *warning);
 	board->ended = now->end != END_RUNNING;
 	board_end(board);
@@ -63,17 +63,17 @@ static void show(const struct target_source *source, struct board *board)
 
 int target_source_refresh(struct target_source *source, struct board *board, struct error *err)
 {
-	if (!source->gauge.id)
+	if (!source->meter.id)
 		return start(source, err);
 
-	int r = meter_read(&source->gauge, source->connection, err);
+	int r = meter_read(&source->meter, source->connection, err);
 	if (r < 0)
 		return r;
 	show(source, board);
 	if (board->ended || !threads_have_changed(source))
 		return 0;
 
-	r = meter_stop(&source->gauge, source->connection, err);
+	r = meter_stop(&source->meter, source->connection, err);
 	if (r == 0)
 		r = start(source, err);
 	board->ended = r < 0 && err->kind == ERROR_NO_SUCH_TARGET;
@@ -82,6 +82,6 @@ int target_source_refresh(struct target_source *source, struct board *board, str
 
 void target_source_clear(struct target_source *source)
 {
-	meter_clear(&source->gauge);
+	meter_clear(&source->meter);
 	strv_clear(&source->threads);
 }

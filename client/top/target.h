@@ -11,7 +11,7 @@ struct target_source {
 	pid_t pid;                     /* 0 unless the target is a process */
 	int pidfd;
 
-	struct meter gauge;
+	struct meter meter;
 	struct strv threads; /* the ids that were there when the session began */
 };
 

@@ -29,5 +29,5 @@ const struct verb verb_export = {
 	.options_size = sizeof(struct export_options),
 	.shared = SHARED_DAEMON | SHARED_METRICS | SHARED_BY | SHARED_USER_ONLY,
 	.takes_no_args = true,
-	.run = export_run,
+	.program = "perfmon-exporter",
 };

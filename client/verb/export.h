@@ -1,4 +1,4 @@
-/* The options of export, which client/exporter/ carries out. See companion.h. */
+/* The options of export, which client/exporter/ carries out.  */
 #pragma once
 
 #include "client/cli/verb.h"
@@ -12,5 +12,3 @@ struct export_options {
 	const char *listen, *textfile;
 	uint64_t interval_ns;
 };
-
-int export_run(struct invocation *call, struct error *err);

@@ -21,5 +21,5 @@ const struct verb verb_top = {
 	.options_size = sizeof(struct top_options),
 	.shared = SHARED_DAEMON | SHARED_TARGET | SHARED_INTERVAL | SHARED_BY | SHARED_USER_ONLY,
 	.takes_no_args = true,
-	.run = top_run,
+	.program = "perfmon-top",
 };

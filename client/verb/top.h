@@ -1,4 +1,4 @@
-/* The options of top, which client/top/ carries out. See companion.h. */
+/* The options of top, which client/top/ carries out.  */
 #pragma once
 
 #include "client/cli/verb.h"
@@ -6,5 +6,3 @@
 struct top_options {
 	const char *sort;
 };
-
-int top_run(struct invocation *call, struct error *err);

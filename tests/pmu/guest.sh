@@ -14,6 +14,16 @@ echo "perfmon:x:$SYSTEM_WIDE_GID:" >>/etc/group
 [[ $VM_OPTIONS =~ --shift\ ([0-9]+) ]]
 export TRUE_CPI=$((1 << ${BASH_REMATCH[1]:-1}))
 
+# The CPU's model and the kernel's version, as `vm run` takes them.
+[[ $VM_OPTIONS =~ --cpu\ ([a-z0-9-]+) ]]
+export MODEL=${BASH_REMATCH[1]:-neoverse-n1} KERNEL
+KERNEL=$(uname -r | cut -d. -f1,2)
+
+# On a hybrid, CPU 0 is a P-core and CPU 1 an E-core.
+is_hybrid() {
+	[[ -d /sys/bus/event_source/devices/cpu_atom ]]
+}
+
 # usage: loop_instructions ROUNDS. What `loop ROUNDS` retires in user mode.
 loop_instructions() {
 	echo $((2 * $1 + 5 * ${#1} + 9))

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
-# vm: --shift 1
-# vm: --shift 2
+# vm: --cpu neoverse-n1
+# vm: --cpu neoverse-n1 --shift 2
 # Exact counts and a known CPI for a user whom perf refuses.
 
 readonly ROUNDS=20000000

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # doctor, export and top on counters that work.
-# vm: --shift 1
+# vm: --cpu neoverse-n1
 
 # usage: expect_finding CHECK STATUS REGEX
 expect_finding() {

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# vm: --shift 1
+# vm: --cpu neoverse-n1
 # A gate on hardware counts sees a small change every time, and never one that is not there.
 
 readonly GATE=(--fail-above instructions:u=1%)

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# vm: --cpus 2
+# vm: --cpu neoverse-n1 --cpus 2
 # A CPU that goes offline freezes its counters for good, though reading them still succeeds.
 
 readonly ONLINE=/sys/devices/system/cpu/cpu1/online

@@ -5,7 +5,8 @@
 #include "common/base/clock.h"
 
 #define PARSE(call, err, ...)                                                                      \
-	invocation_parse((call), (char *const *)(const char *const[]){ __VA_ARGS__, NULL }, (err))
+	invocation_parse((call), groups,                                                           \
+			 (char *const *)(const char *const[]){ __VA_ARGS__, NULL }, (err))
 
 struct own {
 	uint64_t runs;
@@ -29,11 +30,7 @@ static const struct verb verbs[] = {
 	{ .name = "look", .shared = SHARED_OUTPUT },
 };
 
-int verb_find(const char *name, const struct verb **ret_verb, struct error *err)
-{
-	*ret_verb = &verbs[strcmp(name, "look") == 0];
-	return 0;
-}
+static const struct verb_group groups[] = { { "", { &verbs[0], &verbs[1] } }, { 0 } };
 
 static void test_spellings(void **state)
 {

@@ -105,7 +105,7 @@ static void set_count(struct line *line, const struct value *value)
 	line->event = value->name;
 	line->unit = value->unit;
 	line->count = value->number;
-	line->decimals = metric_is_derived(value->name)               ? 6
+	line->decimals = value->kind == VALUE_FORMULA                 ? 6
 			 : value->unit[0] && !streq(value->unit, "B") ? 2
 								      : 0;
 	if (!value_is_known(value))
@@ -153,7 +153,7 @@ static void set_metric(struct line *line, const struct value *value, const struc
 
 	if (cpu_s == 0)
 		cpu_s = number_of(metrics, "cpu-clock");
-	if (!value_is_known(value) || metric_find(value->name))
+	if (!value_is_known(value) || value->kind != VALUE_COUNT || metric_find(value->name))
 		return;
 	if (streq(value->unit, "s"))
 		set_quotient(line, n, wall_s, "CPUs utilized");

@@ -9,7 +9,6 @@
 #include "common/base/alloc.h"
 #include "common/base/buffer.h"
 #include "common/base/text.h"
-#include "common/model/metric.h"
 
 #define INDENT 2
 
@@ -86,7 +85,7 @@ static void add_rate(struct grid *grid, const struct value *value, const struct 
 
 	if (has_rate && streq(value->name, "task-clock"))
 		grid_add(grid, STYLE_DIM, "%.2f CPUs", rate);
-	else if (has_rate && !value->unit[0] && !metric_find(value->name))
+	else if (has_rate && !value->unit[0] && value->kind == VALUE_COUNT)
 		grid_add(grid, STYLE_DIM, "%s/s", units_brief(rate, "").text);
 	else
 		grid_add(grid, STYLE_DIM, "%s", "");
