@@ -12,7 +12,9 @@ enum event_flags {
 	EVENT_EXCLUDE_KERNEL = 1 << 1,
 	EVENT_EXCLUDE_HV = 1 << 2,
 	EVENT_EXCLUDE_GUEST = 1 << 3,
-	EVENT_ALL_FLAGS = (1 << 4) - 1,
+	EVENT_EXCLUDE_HOST = 1 << 4,
+	EVENT_PINNED = 1 << 5, /* always on a counter, or in error; it has no effect on a member */
+	EVENT_ALL_FLAGS = (1 << 6) - 1,
 };
 
 /* What is counted. It has no padding, so memcmp compares two. */
@@ -34,13 +36,22 @@ enum open_mode {
 	OPEN_ON_EXEC = 1 << 2,
 	OPEN_CGROUP = 1 << 3, /* count the cgroup whose descriptor comes with the batch */
 	OPEN_FORKS = 1 << 4,  /* record forks and exits */
-	OPEN_ALL_MODES = (1 << 5) - 1,
+	/*
+	 * Records carry their time, on CLOCK_MONOTONIC. The events of a group or a ring must agree
+	 * on this. It makes Intel's PEBS interrupt for each sample instead of filling a buffer.
+	 */
+	OPEN_TIMED = 1 << 5,
+	/* The next two need one task as the target. */
+	OPEN_TASKS = 1 << 6, /* records name their task; with OPEN_FORKS, execs are recorded too */
+	OPEN_PLACES =
+		1 << 7, /* samples hold the instruction pointer; OPEN_FORKS adds mapped code */
+	OPEN_ALL_MODES = (1 << 8) - 1,
 };
 
 /* A leader starts disabled. Reads give the whole group, with both times. */
 struct open_request {
 	struct event_code code;
-	uint64_t sample_period; /* if not 0, samples hold an id, a time and a weight, and no more */
+	uint64_t sample_period; /* if not 0, samples hold an id, and a task or else a weight */
 	int32_t pid;            /* 0 is the opener itself, -1 every task */
 	int32_t cpu;
 	uint64_t mode;

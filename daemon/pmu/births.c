@@ -26,7 +26,7 @@ struct births {
 static int add_source(struct births *births, int cpu)
 {
 	const struct open_request request = {
-		.code = DUMMY_EVENT, .pid = -1, .cpu = cpu, .mode = OPEN_FORKS
+		.code = DUMMY_EVENT, .pid = -1, .cpu = cpu, .mode = OPEN_FORKS | OPEN_TIMED
 	};
 	struct source *source = PUSH(births->sources, births->n_sources);
 
@@ -67,7 +67,7 @@ void births_free(struct births *births)
 	free(births);
 }
 
-static void take_record(void *userdata, unsigned type, const void *body)
+static void take_record(void *userdata, const struct perf_event_header *header, const void *body)
 {
 	const struct __attribute__((may_alias)) {
 		uint32_t pid, ppid, tid, ptid;
@@ -75,9 +75,9 @@ static void take_record(void *userdata, unsigned type, const void *body)
 	} *fork = body;
 	struct births *births = userdata;
 
-	if (type == PERF_RECORD_LOST || births->n == MAX_BIRTHS) {
+	if (header->type == PERF_RECORD_LOST || births->n == MAX_BIRTHS) {
 		births->lost = true;
-	} else if (type == PERF_RECORD_FORK) {
+	} else if (header->type == PERF_RECORD_FORK) {
 		*PUSH(births->items, births->n) =
 			(struct birth){ (pid_t)fork->tid, (pid_t)fork->ptid, fork->time_ns };
 		births->sorted = false;

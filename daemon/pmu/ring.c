@@ -1,6 +1,7 @@
 #include "daemon/pmu/ring.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -45,14 +46,16 @@ bool ring_drain(struct ring *ring, ring_reader *reader, void *userdata)
 
 	for (; head - tail >= sizeof(header) && head - tail <= ring->data_size;
 	     tail += header.size) {
-		uint64_t body[RING_RECORD_MAX / sizeof(uint64_t)] = { 0 };
+		uint64_t body[(PATH_MAX + 2 * RING_RECORD_MAX) / sizeof(uint64_t)];
 
 		copy_out(ring, tail, &header, sizeof(header));
 		if (header.size < sizeof(header) || header.size > head - tail)
 			break;
-		if (header.size - sizeof(header) <= sizeof(body)) {
-			copy_out(ring, tail + sizeof(header), body, header.size - sizeof(header));
-			reader(userdata, header.type, body);
+		size_t size = header.size - sizeof(header);
+		if (size + RING_RECORD_MAX <= sizeof(body)) {
+			copy_out(ring, tail + sizeof(header), body, size);
+			memset((char *)body + size, 0, RING_RECORD_MAX);
+			reader(userdata, &header, body);
 		}
 	}
 	__atomic_store_n(&ring->control->data_tail, head, __ATOMIC_RELEASE);

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* Longer records are passed over: none that we ask for comes near. */
+/* Only a record that holds a path is longer than this. */
 #define RING_RECORD_MAX 128
 
 struct ring {
@@ -19,8 +19,8 @@ size_t ring_bytes(size_t pages);
 int ring_map(struct ring *ring, int fd, size_t pages);
 void ring_unmap(struct ring *ring);
 
-/* `body` follows the header, is 8-byte aligned, and is padded with zeros to RING_RECORD_MAX. */
-typedef void ring_reader(void *userdata, unsigned type, const void *body);
+/* `body` is 8-byte aligned, and is followed by RING_RECORD_MAX zeros. */
+typedef void ring_reader(void *userdata, const struct perf_event_header *header, const void *body);
 
 /* Pass on each waiting record. Returns whether the ring was full, so that some may be lost. */
 bool ring_drain(struct ring *ring, ring_reader *reader, void *userdata);

@@ -93,8 +93,10 @@ int task_read_status(int task_fd, struct task_status *ret_status)
 	struct task_status status;
 	struct stat file;
 
-	/* The owner is settled first, so a task that is root's because it exits has no memory
-	 * below. */
+	/*
+	 * The file of an exiting task becomes root's, like that of one that is not dumpable. Taking
+	 * the owner before the text means that the text then shows a task without memory.
+	 */
 	AUTO_CLOSE int fd = openat(task_fd, "status", O_RDONLY | O_CLOEXEC);
 	if (fd < 0 || fstat(fd, &file) < 0)
 		return gone_or(-errno);

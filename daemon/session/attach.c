@@ -16,7 +16,7 @@ struct attach {
 	struct account *account;
 	uint64_t *descriptors, fixed_descriptors;
 
-	struct attach_log attach_log;
+	struct attach_log log;
 	struct births *births;
 	unsigned restarts, rounds;
 
@@ -47,7 +47,10 @@ struct attach *attach_new(struct target *target, const struct peer *peer, struct
 		.account = account,
 		.fixed_descriptors = *descriptors,
 	};
-	/* Only here: a sentinel keeps the kernel from refusing a group that is half inherited. */
+	/*
+	 * A thread with a sentinel may pass half of a group to a new thread without the open
+	 * failing. So the sentinel is opened early only on a held process, which starts none.
+	 */
 	if (target->held_fd >= 0)
 		attach->batch.sentinel = sentinel;
 	attach->descriptors = descriptors;
@@ -58,7 +61,7 @@ void attach_free(struct attach *attach)
 {
 	if (!attach)
 		return;
-	attach_log_clear(&attach->attach_log);
+	attach_log_clear(&attach->log);
 	births_free(attach->births);
 	ids_clear(&attach->listing);
 	ids_clear(&attach->queue);
@@ -73,7 +76,7 @@ static int open_tasks(struct attach *attach, const struct task_id *tasks, size_t
 
 	int r = thread_batch_run(&attach->batch, tasks, n, entries, err);
 	for (size_t i = 0; r == 0 && i < n; i++)
-		attach_log_add(&attach->attach_log, &entries[i]);
+		attach_log_add(&attach->log, &entries[i]);
 	return r;
 }
 
@@ -89,14 +92,14 @@ static int charge(struct attach *attach, size_t n_threads, struct error *err)
 static void close_task(struct attach *attach, pid_t tid)
 {
 	counters_remove_thread(attach->counters, tid);
-	attach_log_remove(&attach->attach_log, tid);
+	attach_log_remove(&attach->log, tid);
 }
 
 /* Closing a thread's counters takes their inherited copies away too. */
 static void restart(struct attach *attach)
 {
 	counters_remove_thread(attach->counters, ALL_THREADS);
-	attach_log_clear(&attach->attach_log);
+	attach_log_clear(&attach->log);
 	ids_clear(&attach->suspects);
 	attach->births = births_open();
 	attach->restarts++;
@@ -115,12 +118,15 @@ static bool was_suspect(const struct attach *attach, const struct task_id *task)
 						 sizeof(*task), compare_tids);
 }
 
-/* A doubt is acted on only in its second round: most end with the thread, or with a late record. */
+/*
+ * Queue a thread that lacks counters. One whose birth is unclear waits a round as a suspect: by
+ * then most have exited, or their record has arrived.
+ */
 static void weigh(struct attach *attach, const struct task_id *task, struct task_ids *suspects)
 {
 	struct task_id culprit;
 	enum coverage coverage =
-		attach_log_coverage(&attach->attach_log, attach->births, task->tid, &culprit);
+		attach_log_coverage(&attach->log, attach->births, task->tid, &culprit);
 	bool is_persistent = was_suspect(attach, task) && attach->births;
 
 	if (coverage == COVERED)
@@ -156,7 +162,7 @@ static bool decide(struct attach *attach)
 	struct task_ids suspects = { 0 };
 
 	sort_unique(&attach->listing);
-	if (attach->attach_log.n == 0) {
+	if (attach->log.n == 0) {
 		FOREACH(task, attach->listing.items, attach->listing.n)
 			*PUSH(attach->queue.items, attach->queue.n) = *task;
 		return attach->queue.n > 0;
@@ -184,7 +190,7 @@ static int finish(struct attach *attach, struct error *err)
 {
 	size_t n_open = 0;
 
-	FOREACH(entry, attach->attach_log.entries, attach->attach_log.n) {
+	FOREACH(entry, attach->log.entries, attach->log.n) {
 		n_open += entry->is_open;
 		attach->n_refused += entry->is_refused;
 	}
@@ -221,7 +227,7 @@ static int list_more(struct attach *attach, struct error *err)
 static int advance(struct attach *attach, uint64_t *wait_ns, struct error *err)
 {
 	if (attach->n_opened < attach->queue.n) {
-		/* While threads are being born, a long opening would leave more in doubt. */
+		/* While threads are being born, a large batch would leave more in doubt. */
 		size_t most = attach->births ? 1 : thread_batch_capacity(&attach->batch);
 		size_t n = MIN(attach->queue.n - attach->n_opened, most);
 
@@ -245,9 +251,9 @@ static int advance(struct attach *attach, uint64_t *wait_ns, struct error *err)
 	if (!decide(attach))
 		return finish(attach, err);
 
-	if (attach->queue.n == 0 && attach->attach_log.n > 0)
+	if (attach->queue.n == 0 && attach->log.n > 0)
 		*wait_ns = BIRTH_TAKES_NS;
-	r = charge(attach, attach->attach_log.n + attach->queue.n, err);
+	r = charge(attach, attach->log.n + attach->queue.n, err);
 	return r < 0 ? r : 1;
 }
 

@@ -24,6 +24,5 @@ void attach_free(struct attach *attach);
 
 /* Work for about a millisecond. Returns 1 and when to go on, 0 when done, or a negative errno. */
 int attach_step(struct attach *attach, uint64_t *ret_next_ns, struct error *err);
-/* Once done: add a warning for each kind of task that is not counted. Returns whether there is any.
- */
+/* Once done: warn of each kind of task that is not counted. Returns whether there is any. */
 bool attach_report_missed(const struct attach *attach, struct strv *warnings);

@@ -6,14 +6,14 @@
 #include "common/base/alloc.h"
 
 /* The index of the first entry whose tid is not below this one. */
-static size_t position(const struct attach_log *attach_log, pid_t tid)
+static size_t position(const struct attach_log *log, pid_t tid)
 {
-	size_t low = 0, high = attach_log->n;
+	size_t low = 0, high = log->n;
 
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
 
-		if (attach_log->entries[middle].task.tid < tid)
+		if (log->entries[middle].task.tid < tid)
 			low = middle + 1;
 		else
 			high = middle;
@@ -21,44 +21,41 @@ static size_t position(const struct attach_log *attach_log, pid_t tid)
 	return low;
 }
 
-static struct attach_log_entry *find(const struct attach_log *attach_log, pid_t tid)
+static struct attach_log_entry *find(const struct attach_log *log, pid_t tid)
 {
-	size_t at = position(attach_log, tid);
+	size_t at = position(log, tid);
 
-	return at < attach_log->n && attach_log->entries[at].task.tid == tid
-		       ? &attach_log->entries[at]
-		       : NULL;
+	return at < log->n && log->entries[at].task.tid == tid ? &log->entries[at] : NULL;
 }
 
-void attach_log_add(struct attach_log *attach_log, const struct attach_log_entry *entry)
+void attach_log_add(struct attach_log *log, const struct attach_log_entry *entry)
 {
-	size_t at = position(attach_log, entry->task.tid);
-	struct attach_log_entry *last = PUSH(attach_log->entries, attach_log->n);
-	struct attach_log_entry *slot = &attach_log->entries[at];
+	size_t at = position(log, entry->task.tid);
+	struct attach_log_entry *last = PUSH(log->entries, log->n);
+	struct attach_log_entry *slot = &log->entries[at];
 
 	memmove(slot + 1, slot, (last - slot) * sizeof(*slot));
 	*slot = *entry;
 }
 
-void attach_log_remove(struct attach_log *attach_log, pid_t tid)
+void attach_log_remove(struct attach_log *log, pid_t tid)
 {
-	struct attach_log_entry *entry = find(attach_log, tid);
+	struct attach_log_entry *entry = find(log, tid);
 
 	if (entry)
-		memmove(entry, entry + 1,
-			(attach_log->entries + --attach_log->n - entry) * sizeof(*entry));
+		memmove(entry, entry + 1, (log->entries + --log->n - entry) * sizeof(*entry));
 }
 
-void attach_log_clear(struct attach_log *attach_log)
+void attach_log_clear(struct attach_log *log)
 {
-	free(attach_log->entries);
-	*attach_log = (struct attach_log){ 0 };
+	free(log->entries);
+	*log = (struct attach_log){ 0 };
 }
 
-enum coverage attach_log_coverage(const struct attach_log *attach_log, struct births *births,
-				  pid_t tid, struct task_id *ret_culprit)
+enum coverage attach_log_coverage(const struct attach_log *log, struct births *births, pid_t tid,
+				  struct task_id *ret_culprit)
 {
-	if (find(attach_log, tid))
+	if (find(log, tid))
 		return COVERED;
 	const struct birth *birth = births ? births_find(births, tid, NEVER) : NULL;
 	if (!birth)
@@ -66,7 +63,7 @@ enum coverage attach_log_coverage(const struct attach_log *attach_log, struct bi
 
 	/* Climb to the nearest ancestor that was dealt with. */
 	for (; birth; birth = births_find(births, birth->creator, birth->time_ns - 1)) {
-		const struct attach_log_entry *creator = find(attach_log, birth->creator);
+		const struct attach_log_entry *creator = find(log, birth->creator);
 
 		if (!creator)
 			continue;

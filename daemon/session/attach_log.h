@@ -21,9 +21,9 @@ struct attach_log {
 	size_t n;
 };
 
-void attach_log_add(struct attach_log *attach_log, const struct attach_log_entry *entry);
-void attach_log_remove(struct attach_log *attach_log, pid_t tid);
-void attach_log_clear(struct attach_log *attach_log);
+void attach_log_add(struct attach_log *log, const struct attach_log_entry *entry);
+void attach_log_remove(struct attach_log *log, pid_t tid);
+void attach_log_clear(struct attach_log *log);
 
 enum coverage {
 	COVERED, /* it has been dealt with, or has inherited counters */
@@ -33,5 +33,5 @@ enum coverage {
 };
 
 /* `births` may be NULL. */
-enum coverage attach_log_coverage(const struct attach_log *attach_log, struct births *births,
-				  pid_t tid, struct task_id *ret_culprit);
+enum coverage attach_log_coverage(const struct attach_log *log, struct births *births, pid_t tid,
+				  struct task_id *ret_culprit);

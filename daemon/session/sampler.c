@@ -68,7 +68,7 @@ static size_t event_of(const struct plan *plan, size_t cell)
 	return found;
 }
 
-static int enrol(void *userdata, size_t cell, int cpu, int fd)
+static int register_event(void *userdata, size_t cell, int cpu, int fd)
 {
 	struct sampler *sampler = userdata;
 	struct event_id *entry = PUSH(sampler->ids, sampler->n_ids);
@@ -120,7 +120,7 @@ static int map_rings(struct sampler *sampler, struct error *err)
 
 static int connect_rings(struct sampler *sampler, struct error *err)
 {
-	int r = counters_visit_sampled(sampler->counters, enrol, sampler);
+	int r = counters_visit_sampled(sampler->counters, register_event, sampler);
 	if (r < 0)
 		return error_set(err, r, "cannot identify a sampled event: %s", strerror(-r));
 	if (sampler->n_ids > 1)
@@ -199,12 +199,14 @@ static void take_sample(struct drain *drain, size_t event, uint64_t time_ns, uin
 		sampler->lost[event]++;
 }
 
-static void take_record(void *userdata, unsigned type, const void *body)
+static void take_record(void *userdata, const struct perf_event_header *header, const void *body)
 {
+	unsigned type = header->type;
 	struct drain *drain = userdata;
 	struct sampler *sampler = drain->sampler;
 	const uint64_t *words = body;
-	/* A sample is { id, time, weights }, a loss { id, count }, a throttling { time, id }. */
+	/* A sample is { id, [time,] weights }, a loss { id, count }, a throttling { time, id }. */
+	bool is_timed = header->size >= sizeof(*header) + 3 * sizeof(*words);
 	const struct event_id key = { .id = words[type == PERF_RECORD_THROTTLE] };
 	const struct event_id *found =
 		bsearch(&key, sampler->ids, sampler->n_ids, sizeof(key), compare_ids);
@@ -217,7 +219,7 @@ static void take_record(void *userdata, unsigned type, const void *body)
 		return;
 
 	if (type == PERF_RECORD_SAMPLE) {
-		take_sample(drain, found->event, words[1], words[2]);
+		take_sample(drain, found->event, is_timed ? words[1] : 0, words[1 + is_timed]);
 	} else if (type == PERF_RECORD_LOST) {
 		sampler->totals[found->event].lost += words[1];
 		sampler->lost[found->event] += words[1];

@@ -19,8 +19,7 @@ struct target {
 	pid_t pid;
 	int pidfd;
 	bool on_exec, children;
-	/* Of one thread that waits for its exec: the directory through which it passed the check.
-	 */
+	/* The /proc directory of a lone thread that waits for its exec and has been checked. */
 	int held_fd;
 
 	struct cpulist cpus; /* of CPUs and cgroups */
