@@ -227,7 +227,7 @@ static int start(struct error *err)
 	machine.has_perfmon = greeting.has_perfmon;
 	machine.has_sys_admin = greeting.has_sys_admin;
 	grow_descriptor_table();
-	r = service_start(options->state_directory, err);
+	r = service_start(options->state_directory, linux_flush_closes, err);
 	if (r < 0)
 		return r;
 	add_events();

@@ -299,9 +299,9 @@ static void attend_call(struct connection *c)
 
 static void connection_free(struct connection *c)
 {
-	for (struct close_hook *close_hook; (close_hook = LIST_FIRST(&c->close_hooks));) {
-		LIST_REMOVE(close_hook, link);
-		close_hook->closed(close_hook);
+	for (struct close_hook *hook; (hook = LIST_FIRST(&c->close_hooks));) {
+		LIST_REMOVE(hook, link);
+		hook->closed(hook);
 	}
 	if (c->is_vital)
 		service.stopping = true;

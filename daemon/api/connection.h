@@ -3,7 +3,7 @@
  * to the last have left: a client that does not read holds up nobody but itself.
  *
  * A connection lasts at least until the call in progress has had its last reply, or was cancelled.
- * None of these functions calls back or frees it; that happens from the loop.
+ * The functions here never run a hook or free the connection, so a caller may go on using it.
  */
 #pragma once
 
@@ -47,7 +47,7 @@ void connection_set_hooks(struct connection *connection, const struct call_hooks
 /* Something that must know when the connection closes. Put it in a struct that holds its data. */
 struct close_hook {
 	LIST_ENTRY(close_hook) link;
-	void (*closed)(struct close_hook *close_hook); /* it has been removed by then */
+	void (*closed)(struct close_hook *hook); /* it has been removed by then */
 };
 
 LIST_HEAD(close_hooks, close_hook);

@@ -4,178 +4,70 @@
 #include "common/base/clock.h"
 #include "common/base/text.h"
 #include "daemon/api/audit.h"
+#include "daemon/api/checkpoints.h"
+#include "daemon/api/retention.h"
 #include "daemon/api/service.h"
-#include "daemon/api/snapshot.h"
 #include "daemon/pmu/kernel.h"
 #include "daemon/policy/machine.h"
 
-/* Stop may be repeated. For that, ended sessions stay: this many for each connection... */
-#define KEPT_PER_CONNECTION 16
-/* ...and, if they have neither a connection nor a place in the store, for this long. */
-#define KEPT_NS (60 * NS_PER_S)
-
-enum saving {
-	SAVING_NEVER,
-	SAVING_PENDING,
-	SAVING_UNDER_WAY,
-	SAVING_DONE,
-	SAVING_FAILED,
-};
-
 struct hosted {
-	struct close_hook close_hook; /* of the holder */
 	LIST_ENTRY(hosted) link;
 	struct id id;
 	struct peer owner;
-	struct account *account;
 	struct session *session;
 	struct watchers watchers;
+	struct checkpoints checkpoints;
+	struct retention retention;
 
-	struct connection *holder; /* the one that started it, until it closes */
-	bool is_announced;         /* Start has been answered */
-	bool is_collected;         /* somebody has had the totals */
-	uint64_t lease_ns, keep_until_ns;
-	uint64_t slots,
-		kept_bytes; /* charged to the account: a session while in use, then memory */
-
-	enum saving saving;
-	char *save_failure;
-	bool is_writing;
-	struct stored_mark mark;
+	bool is_announced; /* Start has been answered */
+	bool is_collected; /* somebody has had the totals */
 	uint64_t next_checkpoint_ns;
-
 	struct event *timer, *fd_events[SESSION_WATCHED_FDS];
-};
-
-struct save_job {
-	struct job job;
-	struct hosted *hosted;
-	struct snapshot snapshot;
-	int status;
-	struct error err;
 };
 
 static LIST_HEAD(, hosted) all_hosted;
 
 static void hosted_free(struct hosted *h)
 {
-	if (h->holder)
-		LIST_REMOVE(&h->close_hook, link);
 	LIST_REMOVE(h, link);
 	service_event_free(&h->timer);
-	FOREACH(watcher, &h->fd_events[0], SESSION_WATCHED_FDS)
-		service_event_free(watcher);
+	FOREACH(event, &h->fd_events[0], SESSION_WATCHED_FDS)
+		service_event_free(event);
 	session_free(h->session);
-	quota_release(h->account, MAX_SESSIONS_PER_USER, h->slots);
-	quota_release(h->account, MAX_BUFFERED_PER_USER, h->kept_bytes);
-	free(h->save_failure);
+	retention_end(&h->retention);
+	free(h->checkpoints.failure);
 	free(h);
-}
-
-static void run_save(struct job *job)
-{
-	struct save_job *save = (struct save_job *)job;
-
-	save->status = snapshot_store(&save->snapshot, service.store, &save->err);
-}
-
-static void on_saved(struct job *job)
-{
-	AUTO_FREE struct save_job *save = (struct save_job *)job;
-	struct hosted *h = save->hosted;
-	const struct error *err = &save->err;
-
-	snapshot_clear(&save->snapshot);
-	h->is_writing = false;
-	if (save->status < 0)
-		h->mark = (struct stored_mark){ 0 };
-	if (h->saving == SAVING_UNDER_WAY) {
-		h->saving = save->status < 0 ? SAVING_FAILED : SAVING_DONE;
-		if (save->status < 0) {
-			h->save_failure =
-				xasprintf("the result was not saved: %s%s%s", err->message,
-					  err->remedy[0] ? "; " : "", err->remedy);
-			audit_refused(&h->owner, "a result", err);
-		}
-	}
-	hosted_settle(h);
-}
-
-static void save(struct hosted *h)
-{
-	struct save_job *save = NEW(struct save_job);
-
-	save->job = (struct job){ .run = run_save, .done = on_saved, .owner = h->owner.uid };
-	save->hosted = h;
-	snapshot_take(&save->snapshot, h->session, h->id, h->owner.uid, &h->mark);
-	h->is_writing = true;
-	worker_submit(service.store_worker, &save->job);
 }
 
 static uint64_t checkpoint_deadline(const struct hosted *h)
 {
-	return h->saving == SAVING_PENDING && !h->is_writing ? h->next_checkpoint_ns : NEVER;
+	return h->checkpoints.saving == SAVING_PENDING && !h->checkpoints.is_writing
+		       ? h->next_checkpoint_ns
+		       : NEVER;
 }
 
 static void settle_running(struct hosted *h, uint64_t now_ns)
 {
 	uint64_t interval_ns = settings.numbers[CHECKPOINT_INTERVAL];
 
-	/* Whoever gets the id of a lasting session will find it again, whatever happens to us. */
+	/* Whoever gets the id of a leased session will find it again, whatever happens to us. */
 	if (h->next_checkpoint_ns == 0)
-		h->next_checkpoint_ns = h->lease_ns > 0 ? now_ns : now_ns + interval_ns;
+		h->next_checkpoint_ns = h->retention.lease_ns > 0 ? now_ns : now_ns + interval_ns;
 	if (now_ns >= checkpoint_deadline(h)) {
 		/* With intervals, the last tick's reading serves, and they add up to the totals. */
 		if (!session_has_intervals(h->session))
 			session_refresh(h->session);
 		h->next_checkpoint_ns = now_ns + interval_ns;
-		save(h);
+		checkpoints_write(&h->checkpoints);
 	}
 	event_priority_set(h->timer, PRIORITY_TICK);
 	service_timer_set(h->timer, MIN(session_deadline(h->session), checkpoint_deadline(h)));
 }
 
-static void on_holder_gone(struct close_hook *close_hook);
-
-/* Let go of the oldest of the holder's ended sessions. Tenants are listed newest first. */
-static void trim_kept(struct connection *holder)
+static void settle_ended(struct hosted *h)
 {
-	struct close_hook *close_hook;
-	size_t kept = 0;
-
-	LIST_FOREACH(close_hook, connection_close_hooks(holder), link) {
-		struct hosted *h = (struct hosted *)close_hook;
-
-		if (close_hook->closed == on_holder_gone && h->slots == 0 &&
-		    ++kept > KEPT_PER_CONNECTION) {
-			h->keep_until_ns = 0;
-			event_active(h->timer, 0, 0);
-		}
-	}
-}
-
-/* Its totals have been fetched, so it no longer counts as a session. */
-static void retire(struct hosted *h, uint64_t now_ns)
-{
-	interval_log_clear(session_interval_log(h->session));
-	if (!h->holder) {
-		h->keep_until_ns = MIN(h->keep_until_ns, now_ns + KEPT_NS);
-	} else if (h->slots > 0) {
-		if (quota_resize(h->account, MAX_BUFFERED_PER_USER, &h->kept_bytes,
-				 session_bytes(h->session), &(struct error){ 0 }) < 0)
-			h->keep_until_ns = 0;
-		quota_resize(h->account, MAX_SESSIONS_PER_USER, &h->slots, 0, NULL);
-		trim_kept(h->holder);
-	}
-}
-
-static void settle_ended(struct hosted *h, uint64_t now_ns)
-{
-	if (h->saving == SAVING_PENDING && !h->is_writing) {
-		h->saving = SAVING_UNDER_WAY;
-		save(h);
-	}
-	if (h->is_writing) {
+	checkpoints_write(&h->checkpoints);
+	if (h->checkpoints.is_writing) {
 		event_del(h->timer);
 		return;
 	}
@@ -186,12 +78,14 @@ static void settle_ended(struct hosted *h, uint64_t now_ns)
 		watchers_send_totals(&h->watchers, result);
 		h->is_collected = true;
 	}
-	if (h->is_collected)
-		retire(h, now_ns);
+	if (h->is_collected) {
+		interval_log_clear(session_interval_log(h->session));
+		retention_retire(&h->retention, session_bytes(h->session));
+	}
 	/* From now on the store answers for it. */
-	if (!h->holder && h->saving == SAVING_DONE)
-		h->keep_until_ns = 0;
-	service_timer_set(h->timer, h->keep_until_ns);
+	if (!h->retention.holder && h->checkpoints.saving == SAVING_DONE)
+		h->retention.until_ns = 0;
+	service_timer_set(h->timer, h->retention.until_ns);
 }
 
 static void on_noticed(int fd, short what, void *userdata)
@@ -231,13 +125,13 @@ void hosted_settle(struct hosted *h)
 	if (state == SESSION_RUNNING)
 		settle_running(h, kernel.now_ns());
 	else
-		settle_ended(h, kernel.now_ns());
+		settle_ended(h);
 
-	if (!h->is_announced && !h->is_writing) {
+	if (!h->is_announced && !h->checkpoints.is_writing) {
 		h->is_announced = true;
 		audit_started(&h->owner, h->id.text, session_title(h->session));
-		jw_string(connection_begin(h->holder, false), "id", h->id.text);
-		connection_reply(h->holder);
+		jw_string(connection_begin(h->retention.holder, false), "id", h->id.text);
+		connection_reply(h->retention.holder);
 	}
 }
 
@@ -246,25 +140,28 @@ static void on_timer(int fd, short what, void *userdata)
 	struct hosted *h = userdata;
 	struct error err = { 0 };
 
-	if (session_state(h->session) == SESSION_ENDED && !h->is_writing &&
-	    kernel.now_ns() >= h->keep_until_ns) {
+	if (session_state(h->session) == SESSION_ENDED && !h->checkpoints.is_writing &&
+	    kernel.now_ns() >= h->retention.until_ns) {
 		hosted_free(h);
 	} else if (session_tick(h->session, &err) < 0) {
-		connection_fail(h->holder, &err);
+		connection_fail(h->retention.holder, &err);
 		hosted_free(h);
 	} else {
 		hosted_settle(h);
 	}
 }
 
-static void on_holder_gone(struct close_hook *close_hook)
+static void on_written(void *h)
 {
-	struct hosted *h = (struct hosted *)close_hook;
+	hosted_settle(h);
+}
 
-	h->holder = NULL;
-	h->keep_until_ns = MIN(h->keep_until_ns, kernel.now_ns() + h->lease_ns);
-	if (h->lease_ns > 0)
-		session_expire_at(h->session, h->keep_until_ns);
+static void on_retention_changed(void *userdata)
+{
+	struct hosted *h = userdata;
+
+	if (h->retention.lease_ns > 0)
+		session_expire_at(h->session, h->retention.until_ns);
 	else
 		session_end(h->session, END_STOPPED);
 	hosted_settle(h);
@@ -290,20 +187,22 @@ int hosted_start(struct connection *connection, struct request *request, struct 
 
 	struct hosted *h = NEW(struct hosted);
 	*h = (struct hosted){
-		.close_hook.closed = on_holder_gone,
 		.id = id_new(),
 		.owner = *peer,
-		.account = account_of(peer->uid),
-		.holder = connection,
-		.lease_ns = spec->lease_seconds * NS_PER_S,
-		.keep_until_ns = NEVER,
-		.saving = spec->no_save ? SAVING_NEVER : SAVING_PENDING,
+		.checkpoints = { .owner = &h->owner,
+				 .written = on_written,
+				 .userdata = h,
+				 .saving = spec->no_save ? SAVING_NEVER : SAVING_PENDING },
+		.retention = { .holder = connection,
+			       .account = account_of(peer->uid),
+			       .lease_ns = spec->lease_seconds * NS_PER_S,
+			       .changed = on_retention_changed,
+			       .userdata = h },
 		.timer = service_event(-1, 0, on_timer, h),
 	};
 	LIST_INSERT_HEAD(&all_hosted, h, link);
-	LIST_INSERT_HEAD(connection_close_hooks(connection), &h->close_hook, link);
 
-	int r = quota_resize(h->account, MAX_SESSIONS_PER_USER, &h->slots, 1, err);
+	int r = retention_begin(&h->retention, err);
 	if (r == 0)
 		r = session_new(spec, peer, request->pidfd, on_interval, h, &h->session, err);
 	if (r == 0)
@@ -312,7 +211,8 @@ int hosted_start(struct connection *connection, struct request *request, struct 
 		hosted_free(h);
 		return r;
 	}
-	h->watchers.session = h->session;
+	h->watchers.session = h->checkpoints.session = h->session;
+	h->checkpoints.id = h->id;
 	hosted_settle(h);
 	return 0;
 }
@@ -371,10 +271,11 @@ struct result *hosted_result(const struct hosted *h)
 {
 	struct result *result = session_result(h->session);
 
-	if (h->saving == SAVING_DONE)
+	if (h->checkpoints.saving == SAVING_DONE)
 		result->id = xstrdup(h->id.text);
-	if (h->save_failure)
-		strv_add(&result->warnings, h->save_failure);
+	if (h->checkpoints.saving == SAVING_FAILED)
+		strv_add_once(&result->warnings, "the result was not saved: %s",
+			      h->checkpoints.failure);
 	return result;
 }
 

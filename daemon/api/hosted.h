@@ -1,6 +1,6 @@
 /*
- * A session in the daemon's care: its id and owner, its timers, its checkpoints, and how long it
- * is kept. It is freed from the loop, and never while anyone is in its watchers.
+ * A session in the daemon's care: its id, its owner, and the timer that drives it, its checkpoints
+ * and its retention. It is freed from the loop, and never while it has a watcher.
  */
 #pragma once
 
@@ -25,7 +25,6 @@ void hosted_settle(struct hosted *hosted);
 /* Have the connection's call answered with the totals, once they are final and stored. */
 void hosted_join(struct hosted *hosted, struct connection *connection, enum watcher_kind kind);
 
-/* At the daemon's end: interrupt all, then drain the workers and close the connections, then free.
- */
+/* At the daemon's end: interrupt, drain the workers and close the connections, then free. */
 void hosted_interrupt_all(void);
 void hosted_free_all(void);

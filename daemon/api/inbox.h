@@ -1,5 +1,4 @@
-/* What has arrived on a connection: bytes that make up messages, and the pidfds that came with
- * them. */
+/* What has arrived on a connection: the bytes of messages, and the pidfds that came with them. */
 #pragma once
 
 #include <stdbool.h>
@@ -19,8 +18,7 @@ struct inbox {
 	uint64_t received; /* in all */
 	struct {
 		int fd;
-		uint64_t
-			received; /* when it came: it belongs to a message that began before that */
+		uint64_t received; /* by then; its message began earlier */
 	} pidfds[INBOX_PIDFDS];
 	size_t n_pidfds;
 };

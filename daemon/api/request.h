@@ -29,9 +29,9 @@ struct request {
 	int pidfd; /* set by the connection; -1 if none came */
 
 	char *id;
-	char *text; /* the interface, the pattern, or "before" */
+	char *text; /* the interface, the pattern, the region, or "before" */
 	struct start_spec start;
-	bool stop_on_call, incomplete, last, all_users;
+	bool stop_on_call, is_end, incomplete, last, all_users, totals_only;
 	struct dict tags;
 	uint64_t limit;
 	struct result *result;

@@ -3,7 +3,6 @@
 #include "common/base/clock.h"
 #include "common/base/log.h"
 #include "daemon/pmu/kernel.h"
-#include "daemon/pmu/linux.h"
 
 /* How long other callbacks may run before the loop looks for ticks that are due. */
 #define LOOK_FOR_TICKS_US 500
@@ -11,6 +10,7 @@
 #define CLOSES_WAIT_NS (20 * NS_PER_MS)
 
 struct service service;
+static bool (*flush_closes)(bool all);
 static struct event *store_done, *parse_done, *closes_due;
 
 static struct event_base *new_loop(void)
@@ -48,19 +48,20 @@ static struct event *watch_worker(struct worker *worker)
 
 static void on_closes_due(int fd, short what, void *unused)
 {
-	linux_flush_closes(true);
+	flush_closes(true);
 }
 
 void service_tidy(void)
 {
-	if (!linux_flush_closes(false))
+	if (!flush_closes(false))
 		event_del(closes_due);
 	else if (!event_pending(closes_due, EV_TIMEOUT, NULL))
 		service_timer_after(closes_due, CLOSES_WAIT_NS);
 }
 
-int service_start(const char *state_directory, struct error *err)
+int service_start(const char *state_directory, bool (*flush)(bool all), struct error *err)
 {
+	flush_closes = flush;
 	service.loop = new_loop();
 	service.store = store_new(state_directory);
 	service.store_worker = worker_new();

@@ -24,7 +24,8 @@ struct service {
 
 extern struct service service;
 
-int service_start(const char *state_directory, struct error *err);
+/* `flush` carries out the closes that the kernel table has put off; see linux_flush_closes. */
+int service_start(const char *state_directory, bool (*flush)(bool all), struct error *err);
 /* Call it after each piece of work: it sees to the descriptors that are waiting to be closed. */
 void service_tidy(void);
 /* Wait for the workers, and deliver what they have done. */

@@ -74,16 +74,16 @@ static void offer(struct watcher *watcher, const struct slice *interval, struct 
 
 static void replay(struct watcher *watcher)
 {
-	const struct interval_log *history = session_interval_log(watcher->watchers->session);
+	const struct interval_log *log = session_interval_log(watcher->watchers->session);
 	size_t i = 0;
 
-	for (; i + REPLAYED_INTERVALS < history->n; i++)
-		hold_back(watcher, history->slices[i]);
+	for (; i + REPLAYED_INTERVALS < log->n; i++)
+		hold_back(watcher, log->slices[i]);
 	send_backlog(watcher);
-	for (; i < history->n; i++) {
+	for (; i < log->n; i++) {
 		SCOPED(buffer) struct buffer reply = { 0 };
 
-		offer(watcher, history->slices[i], &reply);
+		offer(watcher, log->slices[i], &reply);
 	}
 }
 

@@ -97,22 +97,17 @@ static int parse_line(char *line, bool *in_section, struct settings *into, struc
 int config_parse(const char *name, const char *text, size_t size, struct settings *into,
 		 struct error *err)
 {
-	if (memchr(text, '\0', size)) {
-		error_fill(err, ERROR_LOCAL, "", "%s has NUL bytes, as UTF-16 does", name);
-		return error_advise(err, -EINVAL, "save it as UTF-8");
-	}
+	const char *problem = "it has NUL bytes; save it as UTF-8 text";
+	int mark = text_check_start(text, size, &problem);
+	if (mark < 0 || memchr(text, '\0', size))
+		return error_set(err, -EILSEQ, "cannot read %s: %s", name, problem);
 
-	AUTO_FREE char *copy = xstrndup(text, size);
-	char *rest = (char *)text_after(copy, "\xef\xbb\xbf") ?: copy;
+	AUTO_FREE char *copy = xstrndup(text + mark, size - mark);
+	char *rest = copy;
 	bool in_section = false;
 
-	for (unsigned number = 1; *rest; number++) {
-		char *line = rest, *end = rest + strcspn(rest, "\r\n");
-
-		/* A line ends with LF, CRLF or CR. */
-		rest = end + (text_after(end, "\r\n") ? 2 : *end != '\0');
-		*end = '\0';
-		int r = parse_line(text_trim(line), &in_section, into, err);
+	for (unsigned number = 1; rest; number++) {
+		int r = parse_line(text_trim(strsep(&rest, "\n")), &in_section, into, err);
 		if (r < 0) {
 			if (!err->remedy[0])
 				error_fill_remedy(err, "see perfmond.conf(5)");

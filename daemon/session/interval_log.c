@@ -6,57 +6,56 @@
 #define FEWEST_ENTRIES 8
 #define MOST_HALVINGS_HEEDED 40
 
-static void halve(struct interval_log *history)
+static void halve(struct interval_log *log)
 {
 	struct slice **merged = NULL;
 	size_t n = 0;
 
-	history->bytes = 0;
-	for (size_t i = 0; i < history->n; i += 2) {
-		struct slice *pair = history->slices[i];
+	log->bytes = 0;
+	for (size_t i = 0; i < log->n; i += 2) {
+		struct slice *pair = log->slices[i];
 
-		if (i + 1 < history->n) {
-			slice_merge(&pair, history->slices[i + 1]);
-			slice_free(history->slices[i + 1]);
+		if (i + 1 < log->n) {
+			slice_merge(&pair, log->slices[i + 1]);
+			slice_free(log->slices[i + 1]);
 		}
-		history->bytes += slice_bytes(pair);
+		log->bytes += slice_bytes(pair);
 		*PUSH(merged, n) = pair;
 	}
-	free(history->slices);
-	history->slices = merged;
-	history->n = n;
-	history->halvings++;
+	free(log->slices);
+	log->slices = merged;
+	log->n = n;
+	log->halvings++;
 }
 
-void interval_log_add(struct interval_log *history, const struct slice *interval,
-		      size_t limit_bytes)
+void interval_log_add(struct interval_log *log, const struct slice *interval, size_t limit_bytes)
 {
-	if (history->room > 0) {
-		struct slice **last = &history->slices[history->n - 1];
+	if (log->room > 0) {
+		struct slice **last = &log->slices[log->n - 1];
 
-		history->bytes -= slice_bytes(*last);
+		log->bytes -= slice_bytes(*last);
 		slice_merge(last, interval);
-		history->bytes += slice_bytes(*last);
-		history->room--;
+		log->bytes += slice_bytes(*last);
+		log->room--;
 		return;
 	}
 
-	if (history->n >= FEWEST_ENTRIES && history->bytes + slice_bytes(interval) > limit_bytes)
-		halve(history);
-	*PUSH(history->slices, history->n) = slice_copy(interval);
-	history->bytes += slice_bytes(interval);
-	history->room = (UINT64_C(1) << MIN(history->halvings, MOST_HALVINGS_HEEDED)) - 1;
+	if (log->n >= FEWEST_ENTRIES && log->bytes + slice_bytes(interval) > limit_bytes)
+		halve(log);
+	*PUSH(log->slices, log->n) = slice_copy(interval);
+	log->bytes += slice_bytes(interval);
+	log->room = (UINT64_C(1) << MIN(log->halvings, MOST_HALVINGS_HEEDED)) - 1;
 }
 
-void interval_log_seal(struct interval_log *history)
+void interval_log_seal(struct interval_log *log)
 {
-	history->room = 0;
+	log->room = 0;
 }
 
-void interval_log_clear(struct interval_log *history)
+void interval_log_clear(struct interval_log *log)
 {
-	FOREACH(slice, history->slices, history->n)
+	FOREACH(slice, log->slices, log->n)
 		slice_free(*slice);
-	free(history->slices);
-	*history = (struct interval_log){ 0 };
+	free(log->slices);
+	*log = (struct interval_log){ 0 };
 }

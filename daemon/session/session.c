@@ -45,7 +45,7 @@ struct session {
 	uint64_t next_step_ns, next_tick_ns, next_drain_ns, next_patrol_ns, stop_ns, expire_ns;
 	uint64_t ticks; /* that have passed since the last cut */
 
-	struct interval_log history;
+	struct interval_log intervals;
 	struct slice *totals; /* this and the next, once it has ended */
 	struct part_labels labels;
 };
@@ -133,7 +133,7 @@ void session_free(struct session *s)
 		return;
 	release_kernel(s);
 	sampler_free(s->sampler);
-	interval_log_clear(&s->history);
+	interval_log_clear(&s->intervals);
 	slice_free(s->totals);
 	free(s->labels.items);
 	plan_free(s->plan);
@@ -249,7 +249,7 @@ static void cut_interval(struct session *s)
 	s->active_at_cut_ns = s->active_ns;
 	s->ticks = 0;
 
-	interval_log_add(&s->history, interval, settings.numbers[MAX_HISTORY_SIZE]);
+	interval_log_add(&s->intervals, interval, settings.numbers[MAX_HISTORY_SIZE]);
 	s->sink(s->userdata, interval);
 }
 
@@ -480,7 +480,7 @@ const struct part_labels *session_labels(const struct session *s)
 
 struct interval_log *session_interval_log(struct session *s)
 {
-	return &s->history;
+	return &s->intervals;
 }
 
 size_t session_bytes(const struct session *s)

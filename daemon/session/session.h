@@ -56,5 +56,5 @@ bool session_has_intervals(const struct session *session);
 struct plan *session_plan(const struct session *session);
 const struct part_labels *session_labels(const struct session *session);
 struct interval_log *session_interval_log(struct session *session);
-/* Roughly what an ended session keeps, apart from its history. */
+/* Roughly what an ended session keeps, apart from its intervals. */
 size_t session_bytes(const struct session *session);

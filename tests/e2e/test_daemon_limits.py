@@ -48,6 +48,7 @@ def check_config(programs, path):
     ("[Service]\n", ":1: the only section is [Daemon]"),
     ("[Daemon]\nMaxSessions\n", ":2: expected KEY=VALUE"),
     ("[\0D\0", "save it as UTF-8"),
+    ("# ours\r[Daemon]\rMaxSessions=1\r", "its lines end in CR alone"),
 ])
 def test_a_bad_file_is_named_with_its_line(programs, folder, text, complaint):
     (folder / "conf").write_bytes(text.encode())

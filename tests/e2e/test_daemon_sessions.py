@@ -105,7 +105,9 @@ def test_a_process_whose_threads_come_and_go_can_always_be_attached(ctl, daemon)
     with daemon.connect(ALICE) as client:
         for _ in range(100):
             session = start(client, target, save=False, metrics=["task-clock", "cs", "faults"])
-            assert number(totals(client, session), "task-clock") >= 0
+            wait_for(lambda: number(totals(client, session, "Read"), "task-clock") > 0,
+                     "the threads to be counted")
+            assert totals(client, session)["end"] == "stopped"
 
 
 def test_two_thousand_threads_fit_the_defaults(ctl, daemon):
