@@ -6,7 +6,8 @@
 
 struct offer {
 	char *name, *description;
-	char *unit, *reason; /* may be NULL */
+	char *unit, *reason;    /* may be NULL */
+	char *formula, *groups; /* of a vendor's metric, as its table has them; else NULL */
 	bool available;
 };
 

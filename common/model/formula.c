@@ -425,3 +425,101 @@ double formula_evaluate(const struct formula *formula, formula_lookup *lookup, v
 {
 	return evaluate_node(formula, (int)formula->n_nodes - 1, lookup, userdata);
 }
+
+struct printer {
+	const struct formula *formula;
+	formula_lookup *constants;
+	formula_replace *replace;
+	void *userdata;
+	struct buffer *text;
+	int status;
+};
+
+/* With enough digits to read back the same, and without the "e+" that the grammar lacks. */
+static void print_number(struct buffer *text, double number)
+{
+	char digits[32] = "NaN";
+
+	for (int precision = 15; isfinite(number) && precision <= 17; precision++) {
+		snprintf(digits, sizeof(digits), "%.*g", precision, number);
+		if (strtod(digits, NULL) == number)
+			break;
+	}
+	for (const char *c = digits; *c; c++) {
+		if (*c != '+')
+			buffer_putc(text, *c);
+	}
+}
+
+static double constant_value(const struct printer *p, int index)
+{
+	return p->constants ? evaluate_node(p->formula, index, p->constants, p->userdata) : NAN;
+}
+
+static void print_name(struct printer *p, int index)
+{
+	const char *name = p->formula->nodes[index].name;
+	double value = constant_value(p, index);
+
+	if (!isnan(value))
+		print_number(p->text, value);
+	else if (p->replace)
+		p->status = p->replace(p->userdata, name, p->text);
+	else
+		formula_append_name(p->text, name);
+}
+
+#define CONDITIONAL (-1) /* the precedence of `if` */
+
+/* An operator that is looser than `loosest` needs parentheses here. */
+static void print_node(struct printer *p, int index, int loosest)
+{
+	const struct node *node = &p->formula->nodes[index];
+	const int *operands = node->operands;
+	double condition = node->kind == NODE_IF ? constant_value(p, operands[1]) : NAN;
+	int own = precedence(node->kind);
+	bool is_enclosed = (own >= 0 || node->kind == NODE_IF) && own < loosest;
+
+	if (p->status < 0)
+		return;
+	if (!isnan(condition)) {
+		print_node(p, operands[condition != 0 ? 0 : 2], loosest);
+		return;
+	}
+
+	buffer_puts(p->text, is_enclosed ? "(" : "");
+	if (node->kind == NODE_NUMBER) {
+		print_number(p->text, node->number);
+	} else if (node->kind == NODE_NAME) {
+		print_name(p, index);
+	} else if (node->kind == NODE_NEGATE) {
+		buffer_putc(p->text, '-');
+		print_node(p, operands[0], ARRAY_SIZE(operators));
+	} else if (node->kind == NODE_IF) {
+		print_node(p, operands[0], 0);
+		buffer_puts(p->text, " if ");
+		print_node(p, operands[1], 0);
+		buffer_puts(p->text, " else ");
+		print_node(p, operands[2], CONDITIONAL);
+	} else if (own >= 0) {
+		print_node(p, operands[0], own);
+		buffer_printf(p->text, " %c ", node->kind);
+		print_node(p, operands[1], own + 1);
+	} else {
+		buffer_printf(p->text, "%s(", functions[node->kind - NODE_MIN]);
+		print_node(p, operands[0], 0);
+		buffer_puts(p->text, ", ");
+		print_node(p, operands[1], 0);
+		buffer_putc(p->text, ')');
+	}
+	buffer_puts(p->text, is_enclosed ? ")" : "");
+}
+
+int formula_rewrite(const struct formula *formula, formula_lookup *constants,
+		    formula_replace *replace, void *userdata, struct buffer *text)
+{
+	struct printer p = { formula, constants, replace, userdata, text, 0 };
+
+	print_node(&p, (int)formula->n_nodes - 1, CONDITIONAL);
+	return p.status;
+}

@@ -36,3 +36,13 @@ double formula_evaluate(const struct formula *formula, formula_lookup *lookup, v
 
 /* Append a name that is not empty, escaped so that it parses back as itself. */
 void formula_append_name(struct buffer *text, const char *name);
+
+/* Append what stands for `name`: another name, or a formula in parentheses. 0 or an errno. */
+typedef int formula_replace(void *userdata, const char *name, struct buffer *text);
+/*
+ * Append the formula's text, with no more parentheses than it needs. A name whose value `constants`
+ * knows becomes that number, and a condition that they settle leaves only its live branch. The
+ * other names go through `replace`, whose first failure is returned. Either function may be NULL.
+ */
+int formula_rewrite(const struct formula *formula, formula_lookup *constants,
+		    formula_replace *replace, void *userdata, struct buffer *text);

@@ -66,6 +66,8 @@ void offers_clear(struct offers *offers)
 		free(offer->description);
 		free(offer->unit);
 		free(offer->reason);
+		free(offer->formula);
+		free(offer->groups);
 	}
 	free(offers->items);
 	*offers = (struct offers){ 0 };

@@ -72,8 +72,8 @@ static void check_permissions(const struct description *daemon, struct findings 
 				"ask an administrator to set SystemWideGroup= in perfmond.conf");
 }
 
-/* Count this very process over the loop. The gauge has the totals. */
-static int count_loop(struct connection *connection, struct meter *gauge, struct loop_trial *trial,
+/* Count this very process over the loop. The meter has the totals. */
+static int count_loop(struct connection *connection, struct meter *meter, struct loop_trial *trial,
 		      struct error *err)
 {
 	SCOPED(start_spec) struct start_spec spec = { .target.pidfd = true, .user_only = true };
@@ -84,25 +84,25 @@ static int count_loop(struct connection *connection, struct meter *gauge, struct
 	strv_add(&spec.metrics, "task-clock");
 	strv_add(&spec.optional_metrics, "cycles");
 	strv_add(&spec.optional_metrics, "instructions");
-	int r = meter_start(gauge, connection, &spec, pidfd, err);
+	int r = meter_start(meter, connection, &spec, pidfd, err);
 	if (r < 0)
 		return r;
 	trial->true_instructions = doctor_known_loop();
-	return meter_read(gauge, connection, err);
+	return meter_read(meter, connection, err);
 }
 
 static void check_counting(struct connection *connection, struct findings *findings)
 {
-	SCOPED(meter) struct meter gauge = { 0 };
+	SCOPED(meter) struct meter meter = { 0 };
 	struct loop_trial trial = { 0 };
 	struct error err;
 
-	if (count_loop(connection, &gauge, &trial, &err) < 0) {
+	if (count_loop(connection, &meter, &trial, &err) < 0) {
 		add_failure(findings, "processes", &err);
 		return;
 	}
 
-	const struct metrics *totals = &meter_run(gauge.latest)->metrics;
+	const struct metrics *totals = &meter_run(meter.latest)->metrics;
 	const struct value *clock = metrics_find(totals, "task-clock");
 	if (!value_is_known(clock) || clock->number <= 0) {
 		error_fill(&err, ERROR_LOCAL, "", "a busy loop was counted as taking no time");
