@@ -2,27 +2,20 @@
 #include "client/cli/verb.h"
 #include "client/view/layout/output.h"
 #include "client/view/text/findings.h"
-#include "common/base/text.h"
 
 static int doctor_run(struct invocation *call, struct error *err)
 {
 	SCOPED(findings) struct findings findings = { 0 };
 	AUTO(output) struct output *output = NULL;
-	const char *format = call->shared.format ?: "table";
 
-	if (!streq(format, "table") && !streq(format, "json"))
-		return usage_error(call, err, "doctor prints table or json, not \"%s\"", format);
-	int r = output_open(call->shared.output, stdout, OUTPUT_REPLACE, &output, err);
+	int r = output_open_report(call->shared.output, call->shared.format, findings_printers,
+				   &output, err);
 	if (r < 0)
 		return r;
 
 	doctor_check_daemon(&call->shared.address, &findings);
 	doctor_check_noise("", &findings);
-	if (streq(format, "json"))
-		findings_print_json(output_view(output), &findings);
-	else
-		findings_print_table(output_view(output), &findings);
-	r = output_commit(output, err);
+	r = output_report(output, &findings, err);
 	if (r < 0)
 		return r;
 	return findings_count(&findings, SEVERITY_PROBLEM) > 0 ? EXIT_TROUBLE : 0;

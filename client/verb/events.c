@@ -1,6 +1,7 @@
 #include "client/cli/verb.h"
 #include "client/source/daemon/catalogue.h"
-#include "client/view/text/listing.h"
+#include "client/view/layout/output.h"
+#include "client/view/text/offers.h"
 
 struct events_options {
 	bool all;
@@ -10,13 +11,14 @@ static int events_run(struct invocation *call, struct error *err)
 {
 	const struct events_options *own = call->own;
 	const char *pattern = call->args.n ? call->args.items[0] : NULL;
-	SCOPED(listing) struct listing listing = { 0 };
+	AUTO(output) struct output *output = NULL;
 	SCOPED(offers) struct offers offers = { 0 };
 	AUTO(connection) struct connection *connection = NULL;
 
 	if (call->args.n > 1)
 		return usage_error(call, err, "give one pattern, and quote a glob");
-	int r = listing_open(&listing, call->shared.format, call->shared.output, err);
+	int r = output_open_report(call->shared.output, call->shared.format, offer_printers,
+				   &output, err);
 	if (r == 0)
 		r = address_connect(&call->shared.address, 0, &connection, err);
 	if (r == 0)
@@ -27,7 +29,8 @@ static int events_run(struct invocation *call, struct error *err)
 		error_fill(err, ERROR_LOCAL, "", "no metric matches \"%s\"", pattern);
 		return error_advise(err, -ENOENT, "perfmonctl events --all lists them all");
 	}
-	return listing_print_offers(&listing, &offers, own->all || pattern, err);
+	return output_report(output, &(struct offer_list){ &offers, own->all || pattern, false },
+			     err);
 }
 
 const struct verb verb_events = {

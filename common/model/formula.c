@@ -426,7 +426,29 @@ double formula_evaluate(const struct formula *formula, formula_lookup *lookup, v
 	return evaluate_node(formula, (int)formula->n_nodes - 1, lookup, userdata);
 }
 
-struct printer {
+static void collect_needed(const struct formula *formula, int index, formula_lookup *constants,
+			   void *userdata, struct strv *into)
+{
+	const struct node *node = &formula->nodes[index];
+	double condition = node->kind == NODE_IF
+				   ? evaluate_node(formula, node->operands[1], constants, userdata)
+				   : NAN;
+	int dead = condition != 0 ? 2 : 0;
+
+	if (node->name && !strv_contains(into, node->name))
+		strv_add(into, node->name);
+	for (int i = 0; i < count_operands(node->kind); i++)
+		if (isnan(condition) || i != dead)
+			collect_needed(formula, node->operands[i], constants, userdata, into);
+}
+
+void formula_needed_names(const struct formula *formula, formula_lookup *constants, void *userdata,
+			  struct strv *into)
+{
+	collect_needed(formula, (int)formula->n_nodes - 1, constants, userdata, into);
+}
+
+struct rewriter {
 	const struct formula *formula;
 	formula_lookup *constants;
 	formula_replace *replace;
@@ -451,12 +473,12 @@ static void print_number(struct buffer *text, double number)
 	}
 }
 
-static double constant_value(const struct printer *p, int index)
+static double constant_value(const struct rewriter *p, int index)
 {
 	return p->constants ? evaluate_node(p->formula, index, p->constants, p->userdata) : NAN;
 }
 
-static void print_name(struct printer *p, int index)
+static void print_name(struct rewriter *p, int index)
 {
 	const char *name = p->formula->nodes[index].name;
 	double value = constant_value(p, index);
@@ -472,7 +494,7 @@ static void print_name(struct printer *p, int index)
 #define CONDITIONAL (-1) /* the precedence of `if` */
 
 /* An operator that is looser than `loosest` needs parentheses here. */
-static void print_node(struct printer *p, int index, int loosest)
+static void print_node(struct rewriter *p, int index, int loosest)
 {
 	const struct node *node = &p->formula->nodes[index];
 	const int *operands = node->operands;
@@ -518,7 +540,7 @@ static void print_node(struct printer *p, int index, int loosest)
 int formula_rewrite(const struct formula *formula, formula_lookup *constants,
 		    formula_replace *replace, void *userdata, struct buffer *text)
 {
-	struct printer p = { formula, constants, replace, userdata, text, 0 };
+	struct rewriter p = { formula, constants, replace, userdata, text, 0 };
 
 	print_node(&p, (int)formula->n_nodes - 1, CONDITIONAL);
 	return p.status;

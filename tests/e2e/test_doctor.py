@@ -38,4 +38,4 @@ def test_no_daemon_is_a_problem_and_the_rest_goes_on(offline):
 
 
 def test_other_formats_are_refused(offline):
-    assert "table or json" in offline("doctor", "-f", "csv", status=2).stderr
+    assert "table, json" in offline("doctor", "-f", "csv", status=2).stderr

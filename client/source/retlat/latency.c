@@ -8,7 +8,7 @@
 #define EXTENDED_UMASK_SHIFT 40
 
 /* The names of sampled events, by what is wrong with them. */
-struct findings {
+struct faults {
 	struct strv unsampled, flat, foreign;
 	bool any_latency;
 };
@@ -35,14 +35,14 @@ bool latency_kernel_can_encode(const struct retlat_event *event, const char *pmu
 	return !umask || strstr(umask, "40-47");
 }
 
-static void findings_clear(struct findings *f)
+static void faults_clear(struct faults *f)
 {
 	strv_clear(&f->unsampled);
 	strv_clear(&f->flat);
 	strv_clear(&f->foreign);
 }
 
-static void examine(struct findings *f, const struct value *value)
+static void examine(struct faults *f, const struct value *value)
 {
 	bool known = retlat_name_from_label(value->name);
 
@@ -69,7 +69,7 @@ static void warn_of(struct result *result, const char *finding, const struct str
 
 int latency_check(struct result *result, struct error *err)
 {
-	SCOPED(findings) struct findings f = { 0 };
+	SCOPED(faults) struct faults f = { 0 };
 
 	FOREACH(variant, result->variants, result->n_variants)
 		FOREACH(run, variant->runs, variant->n_runs)

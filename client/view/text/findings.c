@@ -33,8 +33,9 @@ static void print_wrapped(const struct view *view, unsigned margin, const char *
 	fputc('\n', view->out);
 }
 
-void findings_print_table(const struct view *view, const struct findings *findings)
+static int print_findings_table(struct view *view, const void *report, struct error *err)
 {
+	const struct findings *findings = report;
 	size_t problems = findings_count(findings, SEVERITY_PROBLEM);
 	size_t warnings = findings_count(findings, SEVERITY_WARNING);
 
@@ -50,10 +51,12 @@ void findings_print_table(const struct view *view, const struct findings *findin
 	}
 	fprintf(view->out, "\n%zu problem%s, %zu warning%s\n", problems, problems == 1 ? "" : "s",
 		warnings, warnings == 1 ? "" : "s");
+	return 0;
 }
 
-void findings_print_json(const struct view *view, const struct findings *findings)
+static int print_findings_json(struct view *view, const void *report, struct error *err)
 {
+	const struct findings *findings = report;
 	SCOPED(buffer) struct buffer text = { 0 };
 	struct json_writer w = { .out = &text, .pretty = true };
 
@@ -71,4 +74,11 @@ void findings_print_json(const struct view *view, const struct findings *finding
 	jw_end_array(&w);
 	jw_end_object(&w);
 	fprintf(view->out, "%s\n", text.data);
+	return 0;
 }
+
+const struct printer findings_printers[] = {
+	{ &format_text_table, print_findings_table },
+	{ &format_json, print_findings_json },
+	{ 0 },
+};

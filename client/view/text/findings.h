@@ -4,5 +4,5 @@
 #include "client/analysis/finding.h"
 #include "client/view/layout/format.h"
 
-void findings_print_table(const struct view *view, const struct findings *findings);
-void findings_print_json(const struct view *view, const struct findings *findings);
+/* Their report is a struct findings. */
+extern const struct printer findings_printers[];

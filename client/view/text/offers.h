@@ -1,0 +1,14 @@
+/* The report of events. */
+#pragma once
+
+#include "client/analysis/offer.h"
+#include "client/view/layout/format.h"
+
+struct offer_list {
+	const struct offers *offers;
+	bool shows_all; /* the table names what cannot be counted, and does not only count it */
+	bool shows_formulas;
+};
+
+/* Their report is a struct offer_list. */
+extern const struct printer offer_printers[];
