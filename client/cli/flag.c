@@ -85,6 +85,21 @@ int flag_metrics(void *field, char *const *values, struct error *err)
 	return 0;
 }
 
+int flag_pids(void *field, char *const *values, struct error *err)
+{
+	AUTO_FREE char *list = xstrdup(values[0]);
+
+	for (char *rest = list; rest;) {
+		uint64_t pid;
+		int r = flag_positive(&pid, (char *[]){ strsep(&rest, ",") }, err);
+
+		if (r < 0)
+			return r;
+		strv_add_once(field, "%ju", (uintmax_t)pid);
+	}
+	return 0;
+}
+
 int flag_tag(void *field, char *const *values, struct error *err)
 {
 	const char *equals = strchr(values[0], '=');
@@ -102,7 +117,8 @@ void flags_clear_fields(const struct flag *flags, void *fields)
 	for (const struct flag *flag = flags; flag && flag->set; flag++) {
 		void *field = (char *)fields + flag->offset;
 
-		if (flag->set == flag_strings || flag->set == flag_metrics)
+		if (flag->set == flag_strings || flag->set == flag_metrics ||
+		    flag->set == flag_pids)
 			strv_clear(field);
 		else if (flag->set == flag_tag)
 			dict_clear(field);

@@ -26,6 +26,7 @@ flag_setter flag_positive; /* uint64_t, 1 or more */
 flag_setter flag_duration; /* uint64_t nanoseconds, above 0 */
 flag_setter flag_interval; /* the same, but a bare number from 50 on is refused */
 flag_setter flag_metrics;  /* struct strv; repeatable and comma-separated */
+flag_setter flag_pids;     /* struct strv; the same, of numbers above 0, each kept once */
 flag_setter flag_tag;      /* struct dict; KEY=VALUE, repeatable */
 
 /* Free what the setters above put into the fields of these rows. */

@@ -1,9 +1,12 @@
 #include "client/cli/invocation.h"
 
 #include <assert.h>
+#include <fcntl.h>
 
+#include "client/cli/git.h"
 #include "common/base/alloc.h"
 #include "common/base/cleanup.h"
+#include "common/base/parse.h"
 #include "common/base/text.h"
 
 #define MAX_VALUES 3
@@ -38,7 +41,7 @@ struct offered_flag *invocation_flags(const struct verb *verb)
 
 	offer(&list, &n, verb->flags, false);
 	FOREACH(group, shared_groups, shared_groups_size)
-		if (verb->shared & group->bit)
+		if (verb->shared & group->bits)
 			offer(&list, &n, group->flags, true);
 	PUSH(list, n)->flag.set = NULL;
 	return list;
@@ -193,6 +196,14 @@ static int find_verb(const struct verb_group *groups, const char *name,
 	return error_advise(err, -EINVAL, "see perfmonctl --help");
 }
 
+/* A closed standard stream must stay unusable, and not become our next socket or file. */
+static void hold_closed_streams(void)
+{
+	for (int fd = 0; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0)
+			open("/dev/null", (fd == STDIN_FILENO ? O_WRONLY : O_RDONLY) | O_CLOEXEC);
+}
+
 int invocation_parse(struct invocation *call, const struct verb_group *verbs, char *const *words,
 		     struct error *err)
 {
@@ -200,6 +211,7 @@ int invocation_parse(struct invocation *call, const struct verb_group *verbs, ch
 	AUTO_FREE struct offered_flag *early_flags = invocation_flags(&no_verb);
 	struct parser p = { .call = call, .flags = early_flags, .next = words, .err = err };
 
+	hold_closed_streams();
 	int r = parse_flags(&p);
 	if (r < 0)
 		return r;
@@ -216,7 +228,12 @@ int invocation_parse(struct invocation *call, const struct verb_group *verbs, ch
 	AUTO_FREE struct offered_flag *flags = invocation_flags(call->verb);
 	p.flags = flags;
 	call->own = xcalloc(1, call->verb->options_size);
-	return parse_after_verb(&p);
+	r = parse_after_verb(&p);
+	if (r < 0 || call->wants_help)
+		return r;
+	if (call->shared.pids.n > 0)
+		parse_u64(call->shared.pids.items[0], &call->shared.pid);
+	return call->shared.git ? git_add_tags(&call->shared.tags, err) : 0;
 }
 
 void invocation_clear(struct invocation *call)

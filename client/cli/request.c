@@ -66,6 +66,9 @@ static int set_target(struct request *request, const struct invocation *call, st
 
 	if (count_targets(options) > 1)
 		return usage_error(call, err, "give only one of " TARGET_FLAGS);
+	if (options->pids.n > 1)
+		return usage_error(call, err, "-p: %s counts one process; attach counts several",
+				   call->verb->name);
 	if (options->children && !options->pid)
 		return usage_error(call, err, "--children needs -p PID");
 	if (options->cpus && cpulist_parse(options->cpus, &cpus) < 0)
@@ -90,14 +93,27 @@ static int set_parts(struct start_spec *spec, const struct invocation *call, str
 			spec->by_cpu = true;
 		else if (streq(*name, "thread"))
 			spec->by_thread = true;
+		else if (streq(*name, "process"))
+			spec->by_process = true;
+		else if (streq(*name, "function"))
+			spec->by_function = true;
 		else
-			return usage_error(call, err, "--by: \"%s\" is neither cpu nor thread",
-					   *name);
+			return usage_error(
+				call, err,
+				"--by: \"%s\" is none of cpu, thread, process and function", *name);
 	}
-	if (spec->by_thread && (spec->target.cpus || spec->target.cgroup))
-		return usage_error(call, err,
-				   "--by thread needs a process: counters on CPUs cannot tell "
-				   "threads apart");
+	bool is_sampled = spec->by_process || spec->by_function;
+	if (is_sampled && (spec->by_cpu || spec->by_thread))
+		return usage_error(
+			call, err,
+			"--by: process and function come from samples, and do not combine with cpu or thread");
+	if ((spec->by_thread || is_sampled) && (spec->target.cpus || spec->target.cgroup))
+		return usage_error(
+			call, err,
+			"--by %s needs a process: counters on CPUs cannot tell threads apart",
+			spec->by_thread    ? "thread"
+			: spec->by_process ? "process"
+					   : "function");
 	return 0;
 }
 

@@ -36,6 +36,7 @@ void result_free(struct result *result)
 		variant_clear(variant);
 	free(result->variants);
 	free(result->id);
+	free(result->against);
 	free(result->created_at);
 	host_free(result->host);
 	dict_clear(&result->tags);
@@ -191,6 +192,7 @@ void entries_clear(struct entries *entries)
 		free(entry->created_at);
 		free(entry->title);
 		free(entry->state);
+		free(entry->stored_at);
 		strv_clear(&entry->metrics);
 		dict_clear(&entry->tags);
 	}

@@ -102,6 +102,7 @@ struct result {
 	struct host *host; /* may be NULL */
 	bool user_only;
 	struct dict tags;
+	char *against; /* the parameter of bench --against, or NULL */
 	struct variant *variants;
 	size_t n_variants;
 	struct strv warnings;
@@ -111,6 +112,7 @@ struct result {
 struct entry {
 	char *id, *created_at, *title;
 	uint32_t owner_uid;
+	char *stored_at; /* of a result; may be NULL */
 	struct dict tags;
 
 	/* Of a session. An older daemon gives none of these. */

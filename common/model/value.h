@@ -47,7 +47,7 @@ struct metrics {
 struct value {
 	char *name;
 	double number; /* meaningless unless value_is_known */
-	char unit[16]; /* "s", "B", empty for a count or a ratio, or a PMU's own */
+	char unit[32]; /* "s", "B", empty for a count or a ratio, or a PMU's own */
 	enum status status;
 	char *reason; /* why it is unknown or partial, or a remark on a known number; may be NULL */
 	struct pmu_reading *readings;

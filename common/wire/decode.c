@@ -97,7 +97,7 @@ static void decode_value(struct json_reader *r, struct json_object *json, const 
 	struct value *value = metrics_add(into, name, unit, jr_double(r, json, "value", 0));
 
 	if (unit && !streq(unit, value->unit))
-		jr_fail(r, "unit", "at most 15 bytes long");
+		jr_fail(r, "unit", "at most 31 bytes long");
 	value->status = jr_enum(r, json, "status", status_names, ARRAY_SIZE(status_names));
 	if (value_is_known(value) != jr_has(json, "value"))
 		jr_fail(r, "value",
@@ -242,6 +242,7 @@ struct result *decode_result(struct json_reader *r, struct json_object *json)
 	result->host = decode_host(r, jr_object(r, json, "host"));
 	result->user_only = jr_bool(r, json, "userOnly", false);
 	jr_dict(r, json, "tags", &result->tags);
+	result->against = xstrdup(jr_string(r, json, "against"));
 	jr_strv(r, json, "warnings", &result->warnings);
 	decode_variants(r, json, result);
 	return r->failed ? NULL : STEAL(result);
@@ -261,6 +262,7 @@ void decode_entries(struct json_reader *r, struct json_object *object, const cha
 		entry->created_at = required_string(r, json, "createdAt");
 		entry->title = required_string(r, json, "title");
 		jr_dict(r, json, "tags", &entry->tags);
+		entry->stored_at = xstrdup(jr_string(r, json, "storedAt"));
 		entry->state = xstrdup(jr_string(r, json, "state"));
 		jr_strv(r, json, "metrics", &entry->metrics);
 		entry->lease_s = jr_uint(r, json, "leaseSeconds");

@@ -227,6 +227,7 @@ void encode_result(struct json_writer *w, const char *key, const struct result *
 		encode_host(w, "host", result->host);
 	jw_bool(w, "userOnly", result->user_only);
 	jw_dict(w, "tags", &result->tags);
+	jw_optional_string(w, "against", result->against);
 	jw_array(w, "variants");
 	FOREACH(variant, result->variants, result->n_variants)
 		encode_variant(w, variant, flags);
@@ -243,6 +244,7 @@ void encode_entries(struct json_writer *w, const char *key, const struct entries
 		jw_string(w, "id", entry->id);
 		jw_uint(w, "ownerUid", entry->owner_uid);
 		jw_string(w, "createdAt", entry->created_at);
+		jw_optional_string(w, "storedAt", entry->stored_at);
 		jw_string(w, "title", entry->title);
 		jw_dict(w, "tags", &entry->tags);
 		jw_optional_string(w, "state", entry->state);

@@ -17,7 +17,8 @@ static void encode_formulas(struct json_writer *w, const struct start_spec *spec
 	FOREACH(formula, spec->formulas, spec->n_formulas) {
 		jw_object(w, NULL);
 		jw_string(w, "name", formula->name);
-		jw_string(w, "formula", formula->formula);
+		jw_optional_string(w, "formula", formula->formula);
+		jw_optional_string(w, "reason", formula->reason);
 		jw_optional_string(w, "unit", formula->unit);
 		jw_optional_bool(w, "higherIsBetter", formula->higher_is_better);
 		jw_end_object(w);
@@ -127,9 +128,11 @@ static void decode_formulas(struct json_reader *r, struct json_object *parameter
 		struct json_object *json = jr_element(r, array, i, "formulas");
 		struct formula_spec *formula = PUSH(into->formulas, into->n_formulas);
 
-		varlink_check_members(r, json, "name formula unit higherIsBetter");
+		varlink_check_members(r, json, "name formula unit reason higherIsBetter");
 		jr_require(r, json, "name");
-		jr_require(r, json, "formula");
+		formula->reason = xstrdup(jr_string(r, json, "reason"));
+		if (!formula->reason)
+			jr_require(r, json, "formula");
 		formula->name = xstrdup(jr_string(r, json, "name"));
 		formula->formula = xstrdup(jr_string(r, json, "formula"));
 		formula->unit = xstrdup(jr_string(r, json, "unit"));
@@ -163,7 +166,8 @@ void start_spec_add_formula(struct start_spec *spec, const struct formula_spec *
 {
 	*PUSH(spec->formulas, spec->n_formulas) =
 		(struct formula_spec){ xstrdup(formula->name), xstrdup(formula->formula),
-				       xstrdup(formula->unit), formula->higher_is_better };
+				       xstrdup(formula->unit), xstrdup(formula->reason),
+				       formula->higher_is_better };
 }
 
 void start_spec_clear(struct start_spec *spec)
@@ -172,6 +176,7 @@ void start_spec_clear(struct start_spec *spec)
 		free(formula->name);
 		free(formula->formula);
 		free(formula->unit);
+		free(formula->reason);
 	}
 	free(spec->formulas);
 	free(spec->target.cpus);

@@ -18,7 +18,8 @@ struct target_spec {
 /* A metric that the client defines. It is counted if `metrics` or `optional_metrics` names it. */
 struct formula_spec {
 	char *name, *formula;
-	char *unit; /* may be NULL */
+	char *unit;   /* may be NULL */
+	char *reason; /* if set, it is unsupported for this reason, and `formula` may be NULL */
 	bool higher_is_better;
 };
 

@@ -11,7 +11,7 @@ struct label {
 /* A multiple of a unit, such as ms or MiB. */
 struct scale {
 	double divisor;
-	char suffix[16]; /* empty for a count or a ratio */
+	char suffix[32]; /* empty for a count or a ratio */
 };
 
 /* The multiple of `unit` that suits numbers of this size. Counts are not scaled. */
