@@ -44,8 +44,6 @@ static const char *describe_other(const char *head)
 		return "it is empty, or binary";
 	if (text_after(head, "PERFILE2") || text_after(head, "2ELIFREP"))
 		return "this is a recording by perf, for perfmonctl import or retlat";
-	if (text_after(head, "\xff\xfe") || text_after(head, "\xfe\xff"))
-		return "this is UTF-16 text, which must be saved as UTF-8 first";
 	if (text_after(head, "PK\3\4"))
 		return "this is a zip archive, which must be unpacked first";
 	if (head[0] == '\n' && strlen(head) < 256 && strpbrk(head, "\1\2\10\22\30\32"))
@@ -56,9 +54,9 @@ static const char *describe_other(const char *head)
 static int read_run(struct input *input, struct ledger *ledger, struct error *err)
 {
 	const char *head;
+	int r;
 
-	int r = input_skip_bom(input, err);
-	ssize_t size = r < 0 ? r : input_peek(input, HEAD_SIZE, &head, err);
+	ssize_t size = input_peek(input, HEAD_SIZE, &head, err);
 	if (size < 0)
 		return (int)size;
 

@@ -1,6 +1,6 @@
 #include "client/source/callstats/groups.h"
 
-#include <strings.h>
+#include <fnmatch.h>
 
 #include "client/analysis/rows.h"
 #include "common/base/alloc.h"
@@ -59,153 +59,82 @@ void groups_fill_v8(struct groups *groups)
 		add_rules(groups, group->name, group->globs);
 }
 
-/* Unlike fnmatch, it gives ?, [ and \ no meaning, and does not depend on the locale. */
-static bool glob_matches(const char *glob, const char *text)
-{
-	const char *after_star = NULL, *retry = NULL;
-
-	while (*text) {
-		if (*glob == '*') {
-			after_star = ++glob;
-			retry = text;
-		} else if (*glob == *text) {
-			glob++;
-			text++;
-		} else if (after_star) {
-			glob = after_star;
-			text = ++retry;
-		} else {
-			return false;
-		}
-	}
-	return !glob[strspn(glob, "*")];
-}
-
 size_t groups_match(const struct groups *groups, const char *counter)
 {
 	size_t i = 0;
 
 	/* The last rule matches everything. */
-	while (i + 1 < groups->n_rules && !glob_matches(groups->rules[i].glob, counter))
+	while (i + 1 < groups->n_rules && fnmatch(groups->rules[i].glob, counter, 0) != 0)
 		i++;
 	return groups->rules[i].group;
 }
 
-/* Whether `c` is a space next to a |, which ends no field. The field so far ends at `end`. */
-static bool is_beside_bar(const char *field, const char *end, const char *c)
+/* Cut the next field off *rest. It ends at its closing quote, or else at any of `ends`. */
+static char *next_field(char **rest, const char *separators, const char *ends)
 {
-	while (end > field && end[-1] == ' ')
-		end--;
-	return *c == ' ' && (c[strspn(c, " ")] == '|' || (end > field && end[-1] == '|'));
+	char *field = *rest + strspn(*rest, separators);
+
+	field += strspn(field, " ");
+	bool quoted = *field == '"';
+	char *end = field + quoted + strcspn(field + quoted, quoted ? "\"" : ends);
+
+	*rest = end + (*end != '\0');
+	*end = '\0';
+	return text_trim(field + quoted);
 }
 
-/* Add the fields that are not empty. A spreadsheet may have put any of them in quotes. */
-static void split_fields(char *line, struct strv *fields)
-{
-	const char *separators = strchr(line, '\t') ? "\t" : strpbrk(line, ",;") ? ",;" : " ";
-	bool quoted = false;
-	char *field = line, *to = line;
-
-	for (const char *c = line;; c++) {
-		char next = *c;
-
-		if (next == '"') {
-			quoted = !quoted;
-		} else if (next &&
-			   (quoted || !strchr(separators, next) || is_beside_bar(field, to, c))) {
-			*to++ = next;
-		} else {
-			*to = '\0';
-			field = text_trim(field);
-			if (field[0])
-				strv_add(fields, field);
-			if (!next)
-				return;
-			field = ++to;
-		}
-	}
-}
-
+/* The last field of a header. */
 static bool is_title(const char *field)
 {
-	static const char *const titles[] = { "glob", "globs", "pattern", "patterns" };
-
-	FOREACH(title, titles, ARRAY_SIZE(titles))
-		if (strcasecmp(field, *title) == 0)
-			return true;
-	return false;
+	field += strspn(field, "\" ");
+	return fnmatch("@(glob|pattern)?(s)*([\",;])", field, FNM_EXTMATCH | FNM_CASEFOLD) == 0;
 }
 
 static int refuse(struct error *err, const char *cause, const char *remedy)
 {
-	error_fill(err, ERROR_LOCAL, "", "%s", cause);
-	return error_advise(err, -EBADMSG, "%s", remedy);
-}
-
-static int check_globs(const char *globs, struct error *err)
-{
-	if (strstr(globs, ".*") || strpbrk(globs, "^$\\[?"))
-		return refuse(err, "that looks like a regular expression",
-			      "a pattern matches a whole name, and only * is special");
-	if (strpbrk(globs, ",;"))
-		return refuse(err, "a pattern holds a comma or a semicolon",
-			      "separate patterns with |");
-	return 0;
+	return error_set(err, -EBADMSG, "%s; %s", cause, remedy);
 }
 
 /* [NUMBER] GROUP PATTERNS */
-static int read_row(struct groups *groups, const struct strv *fields, double *last_number,
-		    struct error *err)
+static int read_line(struct groups *groups, char *line, double *last_number, struct error *err)
 {
-	size_t n_before = groups->n_rules;
-	double number = *last_number, unused;
+	const char *separators = strchr(line, '\t') ? "\t" : strpbrk(line, ",;") ? ",;" : " ";
+	const char *name = next_field(&line, separators, separators);
+	double number = *last_number;
 
-	if (fields->n != 2 && (fields->n != 3 || parse_double(fields->items[0], &number) < 0))
-		return refuse(err, "expected a group and its patterns, perhaps after a number",
-			      EXAMPLE);
+	if (!name[0] || name[0] == '#')
+		return 0;
+	if (parse_double(name, &number) == 0)
+		name = next_field(&line, separators, separators);
 	if (number < *last_number)
 		return refuse(err, "the rows are not in the order of their numbers",
 			      "sort them, since the first row that matches wins");
 	*last_number = number;
 
-	const char *name = fields->items[fields->n - 2], *globs = fields->items[fields->n - 1];
-	if (strpbrk(name, "*|") || parse_double(name, &unused) == 0)
-		return refuse(err, "expected a group's name before its patterns", EXAMPLE);
-
-	int r = check_globs(globs, err);
-	if (r < 0)
-		return r;
+	const char *globs = next_field(&line, separators, separators[0] == ' ' ? "" : separators);
+	if (is_title(globs) || is_title(line))
+		return 0;
+	if (strpbrk(name, "*|") || !globs[strspn(globs, "| ")] || line[strspn(line, separators)])
+		return refuse(err,
+			      "expected a group's name and its patterns, perhaps after a number",
+			      EXAMPLE);
+	if (strstr(globs, ".*") || strpbrk(globs, "^$\\[?,;"))
+		return refuse(err, "that looks like a regular expression, or a list",
+			      "a pattern matches a whole name, only * is special, and | separates");
 	add_rules(groups, name, globs);
-	if (groups->n_rules > MAX_RULES)
-		return error_set(err, -E2BIG, "more than %d patterns", MAX_RULES);
-	return groups->n_rules > n_before ? 0 : refuse(err, "expected a pattern", EXAMPLE);
-}
-
-static int read_line(struct groups *groups, struct buffer *line, double *last_number,
-		     struct error *err)
-{
-	SCOPED(strv) struct strv fields = { 0 };
-
-	if (line->size == 0)
-		return 0;
-	if (strlen(line->data) != line->size || strchr(line->data, '\r'))
-		return refuse(err, "this is not plain text",
-			      "save it as UTF-8, with LF or CRLF at the end of each line");
-	split_fields(text_trim(line->data), &fields);
-	if (fields.n == 0 || fields.items[0][0] == '#' || is_title(fields.items[fields.n - 1]))
-		return 0;
-	return read_row(groups, &fields, last_number, err);
+	return groups->n_rules > MAX_RULES
+		       ? error_set(err, -E2BIG, "more than %d patterns", MAX_RULES)
+		       : 0;
 }
 
 int groups_read(struct groups *groups, struct input *input, struct error *err)
 {
 	SCOPED(buffer) struct buffer line = { 0 };
 	double last_number = 0;
+	int r;
 
-	int r = input_skip_bom(input, err);
-	for (size_t n = 1; r >= 0 && (r = input_read_line(input, LONGEST_LINE, &line, err)) > 0;
-	     n++) {
-		r = read_line(groups, &line, &last_number, err);
+	for (size_t n = 1; (r = input_read_line(input, LONGEST_LINE, &line, err)) > 0; n++) {
+		r = read_line(groups, text_trim(line.data), &last_number, err);
 		if (r < 0)
 			return error_prefix(err, r, "line %zu", n);
 	}

@@ -94,13 +94,8 @@ static void end_table(struct reader *reader, double total_count)
 static int read_line(struct reader *reader, char *line, bool is_whole, struct error *err)
 {
 	struct calls row;
-	const char *title = strstr(line, STATS_TABLE_TITLE);
 
-	if (title && strchr(title, '\r')) {
-		error_fill(err, ERROR_LOCAL, "", "the table's lines end in CR alone");
-		return error_advise(err, -EBADMSG, "save it with LF or CRLF");
-	}
-	if (title) {
+	if (strstr(line, STATS_TABLE_TITLE)) {
 		if (reader->in_table)
 			note_cut(reader);
 		reader->in_table = true;

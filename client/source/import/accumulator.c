@@ -36,12 +36,12 @@ struct accumulator {
 	bool guessed, has_number;
 };
 
-static void add_place(struct accumulator *t, const struct place_name *name)
+static void add_place(struct accumulator *a, const struct place_name *name)
 {
-	size_t n = t->n_places;
+	size_t n = a->n_places;
 
-	*PUSH(t->active, n) = 0;
-	*PUSH(t->places, t->n_places) = (struct place){
+	*PUSH(a->active, n) = 0;
+	*PUSH(a->places, a->n_places) = (struct place){
 		.cpu = name->cpu,
 		.thread = name->thread,
 		.name = name->name && name->name[0] ? xstrdup(name->name) : NULL,
@@ -51,33 +51,33 @@ static void add_place(struct accumulator *t, const struct place_name *name)
 struct accumulator *accumulator_new(struct import_job *job, const struct catalog *catalog,
 				    bool from_text)
 {
-	struct accumulator *t = NEW(struct accumulator);
+	struct accumulator *a = NEW(struct accumulator);
 
-	*t = (struct accumulator){ .job = job, .catalog = catalog, .from_text = from_text };
+	*a = (struct accumulator){ .job = job, .catalog = catalog, .from_text = from_text };
 	import_add_run(job);
-	t->run = job->result->variants[0].n_runs - 1;
-	name_index_get(&t->index, "");
-	add_place(t, &(struct place_name){ NONE, NONE, NULL });
-	return t;
+	a->run = job->result->variants[0].n_runs - 1;
+	name_index_get(&a->index, "");
+	add_place(a, &(struct place_name){ NONE, NONE, NULL });
+	return a;
 }
 
-void accumulator_free(struct accumulator *t)
+void accumulator_free(struct accumulator *a)
 {
-	if (!t)
+	if (!a)
 		return;
-	FOREACH(place, t->places, t->n_places) {
+	FOREACH(place, a->places, a->n_places) {
 		free(place->name);
 		free(place->round);
 		free(place->total);
 		metrics_clear(&place->sum);
 	}
-	free(t->places);
-	free(t->active);
-	name_index_clear(&t->index);
-	free(t);
+	free(a->places);
+	free(a->active);
+	name_index_clear(&a->index);
+	free(a);
 }
 
-ssize_t accumulator_place(struct accumulator *t, const struct place_name *name, struct error *err)
+ssize_t accumulator_place(struct accumulator *a, const struct place_name *name, struct error *err)
 {
 	char key[128];
 
@@ -85,22 +85,22 @@ ssize_t accumulator_place(struct accumulator *t, const struct place_name *name, 
 	snprintf(key, sizeof(key), "%d %d %s", name->cpu, name->thread,
 		 name->thread == NONE && name->name ? name->name : "");
 
-	size_t number = name_index_get(&t->index, key);
+	size_t number = name_index_get(&a->index, key);
 	if (number > MAX_PLACES)
 		return error_set(err, -E2BIG, "more than %d CPUs or threads", MAX_PLACES);
-	if (number == t->n_places)
-		add_place(t, name);
+	if (number == a->n_places)
+		add_place(a, name);
 	return (ssize_t)number;
 }
 
-static bool is_of_whole(const struct accumulator *t, size_t event)
+static bool is_of_whole(const struct accumulator *a, size_t event)
 {
-	return t->catalog->metrics[t->catalog->metric_of[event]].of_whole;
+	return a->catalog->metrics[a->catalog->metric_of[event]].of_whole;
 }
 
-bool accumulator_has(const struct accumulator *t, size_t place, size_t event)
+bool accumulator_has(const struct accumulator *a, size_t place, size_t event)
 {
-	return event < t->places[place].n_cells && t->places[place].round[event].present;
+	return event < a->places[place].n_cells && a->places[place].round[event].present;
 }
 
 static struct cell *grow_cells(struct cell *cells, size_t from, size_t to)
@@ -118,29 +118,29 @@ static bool add_fits(struct reading *sum, const struct reading *more)
 		sum->running_ns) <= INT64_MAX;
 }
 
-int accumulator_put(struct accumulator *t, size_t number, size_t event, const struct cell *cell,
+int accumulator_put(struct accumulator *a, size_t number, size_t event, const struct cell *cell,
 		    struct error *err)
 {
-	if (!add_fits(&t->sums[t->catalog->metric_of[event]], &cell->reading))
+	if (!add_fits(&a->sums[a->catalog->metric_of[event]], &cell->reading))
 		return error_set(err, -EBADMSG, "damaged: a count or its time is impossibly large");
-	if (is_of_whole(t, event))
+	if (is_of_whole(a, event))
 		number = WHOLE;
 
-	struct place *place = &t->places[number];
+	struct place *place = &a->places[number];
 	if (event >= place->n_cells) {
-		size_t n = t->catalog->n_events;
+		size_t n = a->catalog->n_events;
 
-		t->n_cells += n - place->n_cells;
-		if (t->n_cells > MAX_CELLS)
+		a->n_cells += n - place->n_cells;
+		if (a->n_cells > MAX_CELLS)
 			return error_set(err, -E2BIG, "more than %d counters", MAX_CELLS);
 		place->round = grow_cells(place->round, place->n_cells, n);
 		place->total = grow_cells(place->total, place->n_cells, n);
 		place->n_cells = n;
 	}
 	if (!place->in_round)
-		t->active[t->n_active++] = number;
+		a->active[a->n_active++] = number;
 	place->in_round = true;
-	t->has_number |= number != WHOLE && cell->status == STATUS_COUNTED && !cell->unread;
+	a->has_number |= number != WHOLE && cell->status == STATUS_COUNTED && !cell->unread;
 
 	/* What is of the whole, perf repeats for each thread. */
 	if (!place->round[event].present)
@@ -150,49 +150,27 @@ int accumulator_put(struct accumulator *t, size_t number, size_t event, const st
 	return 0;
 }
 
-static void evaluate(struct accumulator *t, const struct place *place, const struct cell *cells,
+static void evaluate(struct accumulator *a, const struct place *place, const struct cell *cells,
 		     struct metrics *into)
 {
-	struct cell_row row = { cells, place->n_cells, t->from_text, place->cpu != NONE };
+	struct cell_row row = { cells, place->n_cells, a->from_text, place->cpu != NONE };
 
-	FOREACH(metric, t->catalog->metrics, t->catalog->n_metrics)
-		t->guessed |= cell_row_evaluate(&row, metric, into);
-}
-
-static void accumulate(struct metrics *sum, const struct metrics *more)
-{
-	for (size_t i = 0; i < more->n; i++) {
-		const struct value *value = &more->values[i];
-		bool aligned = i < sum->n && streq(sum->values[i].name, value->name);
-		struct value *known = aligned ? &sum->values[i] : metrics_find(sum, value->name);
-
-		if (known)
-			value_accumulate(known, value);
-		else
-			metrics_add_copy(sum, value);
-	}
+	FOREACH(metric, a->catalog->metrics, a->catalog->n_metrics)
+		a->guessed |= cell_row_evaluate(&row, metric, into);
 }
 
 /* Only cycles and instructions with the same modifiers divide, and no repeat of either. */
 static void derive_cpi(struct metrics *metrics)
 {
-	char name[CATALOG_MAX_NAME];
-
 	for (size_t i = 0, n = metrics->n; i < n; i++) {
 		const char *suffix = text_after(metrics->values[i].name, "cycles");
 		if (!suffix || (suffix[0] && suffix[0] != ':') || strchr(suffix, '#'))
 			continue;
 
-		text_copy(stpcpy(name, "instructions"), sizeof(name) - strlen("instructions"),
-			  suffix);
-		const struct value *found = metrics_find(metrics, name);
-		text_copy(stpcpy(name, "cpi"), sizeof(name) - strlen("cpi"), suffix);
-		if (!found || metrics_find(metrics, name))
-			continue;
-
-		const struct value instructions = *found;
-		struct value *cpi = metrics_add(metrics, name, NULL, 0);
-		value_divide(cpi, &metrics->values[i], &instructions);
+		AUTO_FREE char *below = xasprintf("instructions%s", suffix);
+		AUTO_FREE char *name = xasprintf("cpi%s", suffix);
+		if (metrics_find(metrics, below) && !metrics_find(metrics, name))
+			value_derive(metrics_add(metrics, name, NULL, 0), metrics);
 	}
 }
 
@@ -200,7 +178,7 @@ static void derive_cpi(struct metrics *metrics)
 static void publish(const struct place *place, struct metrics *values, struct metrics *whole,
 		    struct parts *parts)
 {
-	accumulate(whole, values);
+	metrics_accumulate(whole, values);
 	if (place->cpu == NONE && place->thread == NONE && !place->name) {
 		metrics_clear(values);
 		return;
@@ -218,10 +196,10 @@ static void complete(struct metrics *whole, uint64_t elapsed_ns)
 }
 
 /* By CPU, then by thread, then as they came. */
-static int compare_places(const void *a, const void *b, void *places)
+static int compare_places(const void *left, const void *right, void *places)
 {
-	const struct place *p = (struct place *)places + *(const size_t *)a;
-	const struct place *q = (struct place *)places + *(const size_t *)b;
+	const struct place *p = (struct place *)places + *(const size_t *)left;
+	const struct place *q = (struct place *)places + *(const size_t *)right;
 
 	if (p->cpu != q->cpu)
 		return p->cpu < q->cpu ? -1 : 1;
@@ -230,9 +208,9 @@ static int compare_places(const void *a, const void *b, void *places)
 	return (p > q) - (p < q);
 }
 
-static void sort_active(struct accumulator *t)
+static void sort_active(struct accumulator *a)
 {
-	qsort_r(t->active, t->n_active, sizeof(*t->active), compare_places, t->places);
+	qsort_r(a->active, a->n_active, sizeof(*a->active), compare_places, a->places);
 }
 
 static void close_round(struct place *place)
@@ -249,80 +227,80 @@ static void close_round(struct place *place)
 	place->has_total = true;
 }
 
-static int hand_over(struct accumulator *t, struct interval *interval, struct error *err)
+static int hand_over(struct accumulator *a, struct interval *interval, struct error *err)
 {
-	const struct import_options *options = t->job->options;
-	struct run *run = &t->job->result->variants[0].runs[t->run];
+	const struct import_options *options = a->job->options;
+	struct run *run = &a->job->result->variants[0].runs[a->run];
 
 	complete(&interval->metrics, interval->end_ns - interval->start_ns);
 	if (options->on_interval)
-		return options->on_interval(options->context, t->run, interval, err);
+		return options->on_interval(options->context, a->run, interval, err);
 	*PUSH(run->intervals, run->n_intervals) = *interval;
 	*interval = (struct interval){ 0 };
 	return 0;
 }
 
-int accumulator_end_round(struct accumulator *t, uint64_t time_ns, bool is_interval,
+int accumulator_end_round(struct accumulator *a, uint64_t time_ns, bool is_interval,
 			  struct error *err)
 {
 	SCOPED(interval)
-	struct interval interval = { t->time_ns, MAX(time_ns, t->time_ns), .ticks = 1 };
-	bool wanted = is_interval && !t->job->options->no_intervals;
+	struct interval interval = { a->time_ns, MAX(time_ns, a->time_ns), .ticks = 1 };
+	bool wanted = is_interval && !a->job->options->no_intervals;
 
 	if (time_ns > INT64_MAX)
 		return error_set(err, -EBADMSG, "damaged: a round's time is impossibly large");
-	if (t->n_active == 0)
+	if (a->n_active == 0)
 		return 0;
 	if (wanted)
-		sort_active(t);
-	FOREACH(number, t->active, t->n_active) {
-		struct place *place = &t->places[*number];
+		sort_active(a);
+	FOREACH(number, a->active, a->n_active) {
+		struct place *place = &a->places[*number];
 		SCOPED(metrics) struct metrics values = { 0 };
 
-		if (wanted || t->from_text)
-			evaluate(t, place, place->round, &values);
-		if (t->from_text)
-			accumulate(&place->sum, &values);
+		if (wanted || a->from_text)
+			evaluate(a, place, place->round, &values);
+		if (a->from_text)
+			metrics_accumulate(&place->sum, &values);
 		if (wanted)
 			publish(place, &values, &interval.metrics, &interval.parts);
 		close_round(place);
 	}
-	t->n_active = 0;
-	t->n_rounds++;
-	t->time_ns = interval.end_ns;
-	return wanted ? hand_over(t, &interval, err) : 0;
+	a->n_active = 0;
+	a->n_rounds++;
+	a->time_ns = interval.end_ns;
+	return wanted ? hand_over(a, &interval, err) : 0;
 }
 
-size_t accumulator_rounds(const struct accumulator *t)
+size_t accumulator_rounds(const struct accumulator *a)
 {
-	return t->n_rounds;
+	return a->n_rounds;
 }
 
-void accumulator_finish(struct accumulator *t)
+void accumulator_finish(struct accumulator *a)
 {
-	struct run *run = &t->job->result->variants[0].runs[t->run];
+	struct run *run = &a->job->result->variants[0].runs[a->run];
 
-	t->n_active = 0;
-	for (size_t i = 0; i < t->n_places; i++)
-		if (t->places[i].has_total)
-			t->active[t->n_active++] = i;
-	sort_active(t);
-	FOREACH(number, t->active, t->n_active) {
-		struct place *place = &t->places[*number];
+	a->n_active = 0;
+	for (size_t i = 0; i < a->n_places; i++)
+		if (a->places[i].has_total)
+			a->active[a->n_active++] = i;
+	sort_active(a);
+	FOREACH(number, a->active, a->n_active) {
+		struct place *place = &a->places[*number];
 
-		if (!t->from_text)
-			evaluate(t, place, place->total, &place->sum);
+		if (!a->from_text)
+			evaluate(a, place, place->total, &place->sum);
 		/* With no number anywhere, counting may have failed rather than the target slept.
 		 */
 		FOREACH(value, place->sum.values,
-			t->has_number || *number == WHOLE ? 0 : place->sum.n)
+			a->has_number || *number == WHOLE ? 0 : place->sum.n)
 			value_degrade(value, STATUS_NOT_COUNTED, REASON_UNREAD);
 		publish(place, &place->sum, &run->metrics, &run->parts);
 	}
-	complete(&run->metrics, t->time_ns);
-	if (t->guessed)
+	complete(&run->metrics, a->time_ns);
+	if (a->guessed)
 		import_warn(
-			t->job,
+			a->job,
 			"the counts of the kinds of core were joined as one task's, which their "
 			"times suggest; if perf counted CPUs, record again with -A");
 }

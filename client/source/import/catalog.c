@@ -7,6 +7,7 @@
 #include "common/base/cleanup.h"
 #include "common/base/clock.h"
 #include "common/base/text.h"
+#include "common/model/metric.h"
 
 #define MODIFIER_LETTERS "ukhIGHpPSDWebR"
 
@@ -183,8 +184,10 @@ static bool can_join(const struct catalog_metric *metric, const char *pmu)
 	return pmu[0] && metric->n_members < CATALOG_MAX_PMUS;
 }
 
-static bool has_name(const struct catalog *catalog, const char *name)
+static bool has_name(const void *set, const char *name)
 {
+	const struct catalog *catalog = set;
+
 	FOREACH(metric, catalog->metrics, catalog->n_metrics)
 		if (streq(metric->name, name))
 			return true;
@@ -193,14 +196,9 @@ static bool has_name(const struct catalog *catalog, const char *name)
 
 static struct catalog_metric *add_metric(struct catalog *catalog, const char *stem)
 {
-	char *name = xstrdup(stem);
-
-	for (unsigned repeat = 2; has_name(catalog, name); repeat++) {
-		free(name);
-		name = xasprintf("%s#%u", stem, repeat);
-	}
-
+	char *name = metric_unique_name(stem, has_name, catalog);
 	struct catalog_metric *metric = PUSH(catalog->metrics, catalog->n_metrics);
+
 	metric->name = name;
 	metric->stem = xstrdup(stem);
 	return metric;

@@ -16,7 +16,6 @@
 	"and its own json and jsonl"
 #define ALTERED "about perf's events, but no line is as perf stat -x or -j prints it"
 #define ADVICE_ALTERED "import it as perf wrote it: a spreadsheet adds quotes and changes numbers"
-#define ADVICE_UTF8 "convert it with: iconv -f UTF-16 -t UTF-8"
 #define ADVICE_UNPACK "unpack it first; only gzip and zstd are read directly"
 
 /* A file that we know, but do not read. */
@@ -27,8 +26,7 @@ struct stranger {
 };
 
 static const struct stranger strangers[] = {
-	{ "\xff\xfe", true, "UTF-16 text", ADVICE_UTF8 },
-	{ "\xfe\xff", true, "UTF-16 text", ADVICE_UTF8 },
+
 	{ "\3757zXZ", true, "compressed with xz", ADVICE_UNPACK },
 	{ "BZh", true, "compressed with bzip2", ADVICE_UNPACK },
 	{ "PK\3\4", true, "a zip archive or a spreadsheet", ADVICE_KINDS },
@@ -158,10 +156,7 @@ static import_reader *recognize(const char *head, size_t size, bool at_end)
 
 static int refuse(const char *head, size_t size, struct error *err)
 {
-	if (strlen(head) == size && strchr(head, '\r') && !strchr(head, '\n')) {
-		error_fill(err, ERROR_LOCAL, "", "its lines end in CR alone");
-		return error_advise(err, -EINVAL, "convert it with: tr '\\r' '\\n'");
-	}
+
 	FOREACH(stranger, strangers, ARRAY_SIZE(strangers)) {
 		if (stranger->at_start ? text_after(head, stranger->sign)
 				       : strstr(head, stranger->sign)) {
@@ -179,7 +174,7 @@ static int refuse(const char *head, size_t size, struct error *err)
 int detect_reader(struct input *input, import_reader **ret_reader, struct error *err)
 {
 	const char *head;
-	ssize_t size = input_skip_bom(input, err);
+	ssize_t size = 0;
 
 	for (size_t want = MAGIC_SIZE; size >= 0;
 	     want = size < EAGER_HEAD ? (size_t)size + 1 : 2 * (size_t)size) {

@@ -4,13 +4,6 @@
 #include "common/base/alloc.h"
 #include "common/base/text.h"
 
-struct run *import_add_run(struct import_job *job)
-{
-	if (job->result->n_variants == 0)
-		result_add_variant(job->result, input_name(job->input));
-	return variant_add_run(&job->result->variants[0], END_IMPORTED);
-}
-
 static void drop_intervals(struct result *result)
 {
 	FOREACH(variant, result->variants, result->n_variants)

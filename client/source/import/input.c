@@ -123,6 +123,21 @@ static int detect_compression(struct input *in, struct error *err)
 	return decompressor_new(in->compression, &in->decompressor, err);
 }
 
+static int check_start(struct input *in, struct error *err)
+{
+	const char *data, *problem;
+
+	ssize_t n = input_peek(in, MAGIC_SIZE, &data, err);
+	if (n < 0)
+		return (int)n;
+
+	int skipped = text_check_start(data, (size_t)n, &problem);
+	if (skipped < 0)
+		return error_set(err, skipped, "%s", problem);
+	input_consume(in, (size_t)skipped);
+	return 0;
+}
+
 /* Takes over the descriptor. */
 static int input_new(int fd, const char *name, struct input **ret_input, struct error *err)
 {
@@ -136,7 +151,7 @@ static int input_new(int fd, const char *name, struct input **ret_input, struct 
 	}
 
 	int r = detect_compression(in, err);
-	if (r < 0)
+	if (r < 0 || (r = check_start(in, err)) < 0)
 		return error_prefix(err, r, "%s", name);
 	*ret_input = STEAL(in);
 	return 0;
@@ -252,19 +267,6 @@ int input_make_seekable(struct input *in, struct error *err)
 	in->origin = 0;
 	in->size = in->offset;
 	return reposition(in, 0, err);
-}
-
-int input_skip_bom(struct input *in, struct error *err)
-{
-	static const char bom[] = "\xef\xbb\xbf";
-	const char *data;
-
-	ssize_t n = input_peek(in, strlen(bom), &data, err);
-	if (n < 0)
-		return (int)n;
-	if (text_after(data, bom))
-		input_consume(in, strlen(bom));
-	return 0;
 }
 
 int input_read_line(struct input *in, size_t limit, struct buffer *line, struct error *err)

@@ -1,6 +1,7 @@
 /*
  * The bytes of a file or of standard input, as a stream that can be looked ahead in. gzip and zstd
- * are recognized by content and unpacked on the way. Errors do not name the file: the caller does.
+ * are recognized by content and unpacked on the way. A byte order mark is passed over, and UTF-16
+ * is refused. Errors do not name the file: the caller does.
  */
 #pragma once
 
@@ -41,8 +42,6 @@ int input_seek(struct input *input, uint64_t offset, struct error *err);
 /* Copy a pipe to a nameless temporary file; a file stays as it is. Call it at offset 0. */
 int input_make_seekable(struct input *input, struct error *err);
 
-/* Pass over a UTF-8 byte order mark, if one is next. */
-int input_skip_bom(struct input *input, struct error *err);
 /*
  * Replace `line` with the next one, less its LF or CRLF. Returns 0 at the end, 1 for a whole line,
  * and INPUT_LINE_UNENDED for a last one with no newline. -E2BIG above `limit` bytes.

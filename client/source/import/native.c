@@ -2,7 +2,6 @@
 #include "client/source/import/reader.h"
 #include "common/base/alloc.h"
 #include "common/base/text.h"
-#include "common/model/metric.h"
 #include "common/wire/decode.h"
 
 /* json-c holds a whole document, at about 1 kB for each object. */
@@ -68,6 +67,7 @@ static int take_interval(struct result_lines *lines, struct json_object *json, s
 	struct interval interval = { 0 };
 
 	decode_interval(&reader, json, &interval);
+	lines->job->result->user_only |= interval.user_only;
 	if (!run || interval.start_ns < run->intervals[run->n_intervals - 1].end_ns)
 		run = variant_add_run(waiting, END_INTERRUPTED);
 	*PUSH(run->intervals, run->n_intervals) = interval;
@@ -120,30 +120,11 @@ static void attach_intervals(struct result_lines *lines)
 	}
 }
 
-/* Quotients cannot be added, so those that have both their inputs are derived again. */
 static void add_up(struct run *run)
 {
-	struct metrics *totals = &run->metrics;
-
-	FOREACH(interval, run->intervals, run->n_intervals) {
-		FOREACH(value, interval->metrics.values, interval->metrics.n) {
-			struct value *sum = metrics_find(totals, value->name);
-
-			if (sum)
-				value_accumulate(sum, value);
-			else if (!metric_is_derived(value->name))
-				metrics_add_copy(totals, value);
-		}
-	}
-	FOREACH(metric, metric_table, metric_table_size) {
-		if (metric->kind != METRIC_RATIO || !metrics_find(totals, metric->above) ||
-		    !metrics_find(totals, metric->below))
-			continue;
-
-		struct value *ratio = metrics_add(totals, metric->name, NULL, 0);
-		value_divide(ratio, metrics_find(totals, metric->above),
-			     metrics_find(totals, metric->below));
-	}
+	FOREACH(interval, run->intervals, run->n_intervals)
+		metrics_accumulate(&run->metrics, &interval->metrics);
+	metrics_derive(&run->metrics);
 }
 
 static int finish(struct result_lines *lines, struct error *err)

@@ -1,6 +1,6 @@
-/* The records of perf stat record. */
+#include "client/source/import/perf_counts.h"
+
 #include "client/source/import/accumulator.h"
-#include "client/source/import/perf_data.h"
 #include "common/base/alloc.h"
 #include "common/base/text.h"
 

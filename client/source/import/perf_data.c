@@ -1,9 +1,9 @@
 /* The layout of perf.data: the header of a file, and the records of a file or a pipe. */
-#include "client/source/import/perf_data.h"
-
 #include <inttypes.h>
 
 #include "client/source/import/decompress.h"
+#include "client/source/import/perf_counts.h"
+#include "client/source/import/perf_samples.h"
 #include "common/base/alloc.h"
 #include "common/base/text.h"
 

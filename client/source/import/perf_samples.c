@@ -1,8 +1,8 @@
-/* The records of perf record: for each event, a histogram of its retirement latencies. */
+#include "client/source/import/perf_samples.h"
+
 #include <inttypes.h>
 #include <linux/perf_event.h>
 
-#include "client/source/import/perf_data.h"
 #include "common/base/alloc.h"
 
 #define WORD sizeof(uint64_t)

@@ -45,7 +45,10 @@ static int add_measurement(struct radar *radar, const char *full_name, const cha
 	if (!value && metrics->n == JSON_MAX_KEYS)
 		return error_set(err, -E2BIG, "a topic has more than %d metrics", JSON_MAX_KEYS);
 	if (!value) {
-		metrics_add(metrics, name, unit, number);
+		value = metrics_add(metrics, name, unit, number);
+		/* Nothing says what a name of the user's own means. */
+		if (!metric_find(name))
+			value->kind = VALUE_LEVEL;
 		return 0;
 	}
 	if (!streq(value->unit, unit))
@@ -53,7 +56,7 @@ static int add_measurement(struct radar *radar, const char *full_name, const cha
 				 value->unit);
 
 	value->number += number;
-	if (metric_is_derived(name) || !isfinite(value->number))
+	if (value->kind == VALUE_FORMULA || !isfinite(value->number))
 		value_degrade(value, STATUS_NOT_COUNTED, "it is repeated, and cannot be added up");
 	import_warn(radar->job, "repeated metrics are added up, as radar does");
 	return 0;

@@ -28,7 +28,13 @@ import_reader read_radar_lines, read_radar_log, read_result_document, read_resul
 int detect_reader(struct input *input, import_reader **ret_reader, struct error *err);
 
 /* Add a run to the one variant, which is named after the file. */
-struct run *import_add_run(struct import_job *job);
+static inline struct run *import_add_run(struct import_job *job)
+{
+	if (job->result->n_variants == 0)
+		result_add_variant(job->result, input_name(job->input));
+	return variant_add_run(&job->result->variants[0], END_IMPORTED);
+}
+
 /* Parse the rest of the input as one JSON document. */
 int import_parse_json(struct import_job *job, struct json_object **ret_json, struct error *err);
 

@@ -3,7 +3,6 @@
 #include "client/view/html/sections.h"
 #include "common/base/alloc.h"
 #include "common/base/text.h"
-#include "common/model/metric.h"
 
 #define MOST_BARS 16
 #define MOST_ROWS 256
@@ -30,7 +29,7 @@ const struct value *html_part_activity(const struct part *part)
 
 	FOREACH(value, part->metrics.values, part->metrics.n) {
 		/* On a CPU, cpu-clock includes idle time, so it is as blind as wall-clock. */
-		if (!value_is_known(value) || metric_is_derived(value->name) ||
+		if (!value_is_known(value) || value->kind != VALUE_COUNT ||
 		    text_after(value->name, "wall-clock") ||
 		    (part->thread == NONE && text_after(value->name, "cpu-clock")))
 			continue;

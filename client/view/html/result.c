@@ -160,7 +160,7 @@ static void print_metric(FILE *out, const struct result *result, const char *met
 {
 	size_t n = result->n_variants;
 	AUTO_FREE struct change *changes = xcalloc(n, sizeof(*changes));
-	AUTO_FREE struct named_observations *tallies = xcalloc(n, sizeof(*tallies));
+	AUTO_FREE struct named_observations *sides = xcalloc(n, sizeof(*sides));
 	AUTO_FREE struct named_change *lanes = xcalloc(n, sizeof(*lanes));
 	AUTO_FREE char *title = xasprintf("Change in %s from %s", metric, result->variants->name);
 
@@ -169,10 +169,10 @@ static void print_metric(FILE *out, const struct result *result, const char *met
 
 		changes[i] = change_of(metric, observations_of(result->variants, metric),
 				       observations_of(variant, metric));
-		tallies[i] = (struct named_observations){ variant->name, &changes[i].new };
+		sides[i] = (struct named_observations){ variant->name, &changes[i].new };
 		lanes[i] = (struct named_change){ variant->name, &changes[i] };
 	}
-	html_spread(out, metric, tallies, n);
+	html_spread(out, metric, sides, n);
 	html_changes(out, title, lanes + 1, n - 1, true);
 	FOREACH(change, changes, n)
 		change_clear(change);

@@ -27,11 +27,12 @@ static void describe_ratio(struct gauge *gauge, const struct metric *metric,
 
 static struct gauge gauge_of(const struct value *value, const struct metrics *beside)
 {
-	struct gauge gauge = { .name = value->name, .is_rate = !metric_is_derived(value->name) };
+	struct gauge gauge = { .name = value->name, .is_rate = value->kind == VALUE_COUNT };
 
 	gauge.remark = value->status == STATUS_COUNTED ? value->reason : NULL;
 	if (!gauge.is_rate) {
-		describe_ratio(&gauge, metric_find(value->name), beside);
+		if (metric_find(value->name))
+			describe_ratio(&gauge, metric_find(value->name), beside);
 	} else if (streq(value->unit, "s")) {
 		TEXT_COPY(gauge.meaning, text_after(value->name, "task-clock")
 						 ? "seconds per second; 1 is one busy CPU"

@@ -23,13 +23,13 @@ enum style html_observations_style(const struct observations *observations)
 		       : style_of_value(&(struct value){ .status = observations->status });
 }
 
-void html_spread(FILE *out, const char *metric, const struct named_observations *tallies, size_t n)
+void html_spread(FILE *out, const char *metric, const struct named_observations *sides, size_t n)
 {
 	struct extent extent = { 0 };
 	const char *unit = "";
 	unsigned used = 0;
 
-	FOREACH(lane, tallies, n) {
+	FOREACH(lane, sides, n) {
 		if (lane->observations->summary.n == 0)
 			continue;
 		extent_add(&extent, lane->observations->summary.min);
@@ -42,7 +42,7 @@ void html_spread(FILE *out, const char *metric, const struct named_observations 
 
 	struct axis x = axis_around(extent, unit);
 	figure_begin(out, metric, "a dot for each run, a stroke at the mean");
-	FOREACH(lane, tallies, n) {
+	FOREACH(lane, sides, n) {
 		const struct observations *observations = lane->observations;
 		AUTO_FREE char *text = html_observations_text(observations);
 

@@ -15,9 +15,9 @@ struct named_change {
 	const struct change *change;
 };
 
-/* A lane for each observations of one metric, with a dot for each run. Nothing if none has a
+/* A lane for each side of one metric, with a dot for each run. Nothing if none has a
  * number. */
-void html_spread(FILE *out, const char *metric, const struct named_observations *tallies, size_t n);
+void html_spread(FILE *out, const char *metric, const struct named_observations *sides, size_t n);
 /*
  * A lane for each change, with its interval: as percentages if `relative`, else as amounts, which
  * must share a unit. Nothing if none is comparable.
