@@ -27,6 +27,7 @@ struct store_call {
 	struct buffer reply;
 
 	struct store_write write;
+	bool holds_pieces; /* they were not written */
 	size_t limit;
 	int64_t position;
 };
@@ -45,7 +46,8 @@ static void run_call(struct job *job)
 
 	buffer_truncate(&call->reply, 0);
 	call->status = call->work(call);
-	store_write_clear(&call->write);
+	if (!call->holds_pieces)
+		store_write_clear(&call->write);
 }
 
 static int submit(struct store_call *call)
@@ -66,6 +68,8 @@ static void on_call_done(struct job *job)
 	struct store_call *call = (struct store_call *)job;
 	struct connection *connection = call->connection;
 
+	if (call->holds_pieces)
+		upload_hold(connection, &call->write);
 	if (call->status < 0 && call->write.id.text[0])
 		upload_discard(connection, call->write.id.text);
 	if (call->status < 0)
@@ -131,6 +135,7 @@ static int do_save(struct store_call *call)
 	jw_string(&w, "id", write->id.text);
 	varlink_end(&w);
 	write->result = STEAL(call->request->result);
+	write->drops_pieces = true;
 	store_write_add_pieces(
 		write, &(struct piece_cursor){ .result = write->result, .intervals_only = true });
 	return store_write(service.store, write, &call->err);
@@ -165,20 +170,20 @@ static int do_append(struct store_call *call)
 {
 	upload_cut_pieces(call->request, &call->write);
 	write_reply(call, false, NULL, NULL);
-	return store_write(service.store, &call->write, &call->err);
+	call->holds_pieces = !upload_is_worth_writing(&call->write);
+	return call->holds_pieces ? 0 : store_write(service.store, &call->write, &call->err);
 }
 
 static int handle_append(struct connection *connection, struct request *request, struct error *err)
 {
-	struct id id;
+	struct store_write write;
 
-	int r = upload_extend(connection, request, &id, err);
+	int r = upload_extend(connection, request, &write, err);
 	if (r < 0)
 		return r;
 
 	struct store_call *call = store_call_new(connection, do_append);
-	call->write = store_write_begin(id, call->caller,
-					request->last ? STORED_DONE : STORED_INCOMPLETE);
+	call->write = write;
 	return submit(call);
 }
 
@@ -203,13 +208,19 @@ static int do_get_next(struct store_call *call)
 	SCOPED(buffer) struct buffer json = { 0 };
 	bool is_head = call->position == 0;
 
-	int r = store_read_next(service.store, call->request->id, call->caller, &call->position,
-				&json, &call->err);
+	int r = store_read_next(service.store, call->request->id, call->caller,
+				call->request->totals_only, &call->position, &json, &call->err);
 	if (r >= 0 && is_head)
 		write_reply(call, r > 0, "result", json.data);
 	else if (r >= 0)
 		varlink_write_reply(&call->reply, r > 0, json.data);
 	return r;
+}
+
+static void decode_get(struct json_reader *r, struct json_object *parameters, struct request *into)
+{
+	request_decode_id(r, parameters, into);
+	into->totals_only = jr_bool(r, parameters, "totalsOnly", false);
 }
 
 static int handle_get(struct connection *connection, struct request *request, struct error *err)
@@ -232,10 +243,14 @@ static int do_list(struct store_call *call)
 	const struct store_query query = { call->caller, request->all_users, &request->tags,
 					   request->text, MIN(request->limit, LARGEST_PAGE) };
 	SCOPED(entries) struct entries entries = { 0 };
+	SCOPED(strv) struct strv warnings = { 0 };
 	struct json_writer w = varlink_begin_reply(&call->reply, false);
 
 	int r = store_list(service.store, &query, &entries, &call->err);
 	encode_entries(&w, "results", &entries);
+	store_warnings(service.store, &warnings);
+	if (warnings.n > 0)
+		jw_strv(&w, "warnings", &warnings);
 	varlink_end(&w);
 	return r;
 }
@@ -264,7 +279,7 @@ const struct method result_methods[] = {
 	{ COUNTERS_INTERFACE ".SaveResult", "result incomplete", false, decode_save, handle_save },
 	{ COUNTERS_INTERFACE ".Append", "id variant runs run intervals last", false, decode_append,
 	  handle_append },
-	{ COUNTERS_INTERFACE ".GetResult", "id", false, request_decode_id, handle_get },
+	{ COUNTERS_INTERFACE ".GetResult", "id totalsOnly", false, decode_get, handle_get },
 	{ COUNTERS_INTERFACE ".ListResults", "tags before limit allUsers", false, decode_list,
 	  handle_list },
 	{ COUNTERS_INTERFACE ".DeleteResult", "id", false, request_decode_id, handle_delete },

@@ -8,6 +8,7 @@ struct upload {
 	struct close_hook close_hook;
 	struct id id;
 	uid_t owner;
+	struct store_write held; /* only its pieces: those that were too few to write */
 	size_t n_variants;
 	size_t n_runs[]; /* of each variant */
 };
@@ -33,11 +34,12 @@ static void drop_stored(const char *id, uid_t owner)
 	worker_submit(service.store_worker, &abandon->job);
 }
 
-static void on_evicted(struct close_hook *close_hook)
+static void on_closed(struct close_hook *close_hook)
 {
 	AUTO_FREE struct upload *upload = (struct upload *)close_hook;
 
 	drop_stored(upload->id.text, upload->owner);
+	store_write_clear(&upload->held);
 }
 
 /* `id` may be NULL for any. */
@@ -46,7 +48,7 @@ static struct upload *find(struct connection *connection, const char *id)
 	struct close_hook *close_hook;
 
 	LIST_FOREACH(close_hook, connection_close_hooks(connection), link)
-		if (close_hook->closed == on_evicted &&
+		if (close_hook->closed == on_closed &&
 		    (!id || streq(((struct upload *)close_hook)->id.text, id)))
 			return (struct upload *)close_hook;
 	return NULL;
@@ -54,9 +56,18 @@ static struct upload *find(struct connection *connection, const char *id)
 
 static void forget(struct upload *upload)
 {
-	if (upload)
-		LIST_REMOVE(&upload->close_hook, link);
+	if (!upload)
+		return;
+	LIST_REMOVE(&upload->close_hook, link);
+	store_write_clear(&upload->held);
 	free(upload);
+}
+
+static void move_pieces(struct store_write *to, struct store_write *from)
+{
+	to->pieces = STEAL(from->pieces);
+	to->n_pieces = from->n_pieces;
+	from->n_pieces = 0;
 }
 
 void upload_discard(struct connection *connection, const char *id)
@@ -72,7 +83,7 @@ void upload_begin(struct connection *connection, struct id id, const struct resu
 
 	if (earlier)
 		upload_discard(connection, earlier->id.text);
-	upload->close_hook.closed = on_evicted;
+	upload->close_hook.closed = on_closed;
 	upload->id = id;
 	upload->owner = connection_peer(connection)->uid;
 	upload->n_variants = head->n_variants;
@@ -96,20 +107,38 @@ static int count_in(struct upload *upload, struct request *request, struct error
 	return 0;
 }
 
-int upload_extend(struct connection *connection, struct request *request, struct id *ret_id,
-		  struct error *err)
+int upload_extend(struct connection *connection, struct request *request,
+		  struct store_write *ret_write, struct error *err)
 {
 	struct upload *upload = find(connection, request->id);
 	if (!upload)
 		return id_not_found(request->id, err);
 
-	*ret_id = upload->id;
 	int r = count_in(upload, request, err);
-	if (r < 0)
+	if (r < 0) {
 		upload_discard(connection, request->id);
-	else if (request->last)
+		return r;
+	}
+	*ret_write = store_write_begin(upload->id, upload->owner,
+				       request->last ? STORED_DONE : STORED_INCOMPLETE);
+	move_pieces(ret_write, &upload->held);
+	if (request->last)
 		forget(upload);
-	return r;
+	return 0;
+}
+
+bool upload_is_worth_writing(const struct store_write *write)
+{
+	size_t bytes = 0;
+
+	FOREACH(piece, write->pieces, write->n_pieces)
+		bytes += strlen(piece->json);
+	return write->state == STORED_DONE || bytes >= PIECE_SIZE / 2;
+}
+
+void upload_hold(struct connection *connection, struct store_write *write)
+{
+	move_pieces(&find(connection, write->id.text)->held, write);
 }
 
 void upload_cut_pieces(struct request *request, struct store_write *write)

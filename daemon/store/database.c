@@ -1,21 +1,18 @@
 #include "daemon/store/database.h"
 
 #include <assert.h>
-#include <fcntl.h>
 #include <stdarg.h>
-#include <sys/file.h>
-#include <sys/stat.h>
 
 #include "common/base/alloc.h"
 #include "common/base/cleanup.h"
-#include "common/base/clock.h"
-#include "common/base/file.h"
 #include "common/base/log.h"
 #include "common/base/text.h"
 
-#define FILE_NAME "results.db"
 #define APPLICATION_ID 1885760878 /* "pfmn" */
 #define BUSY_TIMEOUT_MS 10000
+#define PAGE_BYTES 4096
+#define GROWTH_BYTES (8 * PAGE_BYTES)
+#define PAGES_WORTH_SHRINKING 32
 #define STRINGIFY(number) #number
 #define TEXT_OF(macro) STRINGIFY(macro)
 
@@ -38,7 +35,7 @@ static const char *const migrations[DATABASE_VERSION] = {
 	"CREATE TABLE usage (owner INTEGER PRIMARY KEY, bytes INTEGER NOT NULL);"
 	"CREATE TRIGGER result_added AFTER INSERT ON results BEGIN"
 	" INSERT INTO usage VALUES (new.owner, new.bytes)"
-	" ON CONFLICT DO UPDATE SET bytes = bytes + new.bytes; END;"
+	" ON CONFLICT (owner) DO UPDATE SET bytes = bytes + new.bytes; END;"
 	"CREATE TRIGGER result_resized AFTER UPDATE OF bytes ON results BEGIN"
 	" UPDATE usage SET bytes = bytes + new.bytes - old.bytes WHERE owner = new.owner; END;"
 	"CREATE TRIGGER result_removed AFTER DELETE ON results BEGIN"
@@ -54,7 +51,9 @@ static bool succeeded(struct database *database, int code)
 		bool has_detail =
 			system_error != 0 && (code == SQLITE_IOERR || code == SQLITE_CANTOPEN);
 
-		database->code = code;
+		database->code = has_detail && (system_error == ENOSPC || system_error == EDQUOT)
+					 ? SQLITE_FULL
+					 : code;
 		TEXT_COPY(database->cause,
 			  has_detail ? strerror(system_error) : sqlite3_errmsg(database->db));
 	}
@@ -125,18 +124,96 @@ int64_t database_finish(struct database *database, sqlite3_stmt *statement)
 	return first;
 }
 
-static void disconnect(struct database *database)
+const char *database_text(sqlite3_stmt *row, int column)
+{
+	return (const char *)sqlite3_column_text(row, column) ?: "";
+}
+
+static void fail(struct database *database, int code, const char *cause)
+{
+	if (database->code != SQLITE_OK)
+		return;
+	database->code = code;
+	TEXT_COPY(database->cause, cause);
+}
+
+/* SQLite notices any page of a long text being overwritten, except the last. */
+const char *database_json(struct database *database, sqlite3_stmt *row, int column)
+{
+	const char *json = database_text(row, column);
+	size_t size = sqlite3_column_bytes(row, column);
+
+	if (json[0] == '{' && strlen(json) == size && json[size - 1] == '}')
+		return json;
+	fail(database, SQLITE_CORRUPT, "a result's text is damaged");
+	return NULL;
+}
+
+void database_sync_commits(struct database *database, bool syncs)
+{
+	if (database->has_log)
+		sqlite3_exec(database->db,
+			     syncs ? "PRAGMA synchronous = FULL" : "PRAGMA synchronous = NORMAL",
+			     NULL, NULL, NULL);
+}
+
+static bool has_lost_files(const struct database *database)
+{
+	return folder_lost_database(&database->folder) || folder_lost_log(&database->folder);
+}
+
+void database_commit(struct database *database)
+{
+	/*
+	 * New pages go to the log first. Claim their room in the file now, or a full disk could
+	 * leave a log that can never be emptied, and with it no way to delete.
+	 */
+	sqlite3_int64 size = DATABASE_RUN(database, "PRAGMA page_count", "") * PAGE_BYTES;
+
+	if (database->has_log && size > 0 &&
+	    sqlite3_file_control(database->db, "main", SQLITE_FCNTL_SIZE_HINT, &size) != SQLITE_OK)
+		fail(database, SQLITE_FULL, sqlite3_errstr(SQLITE_FULL));
+	DATABASE_RUN(database, "COMMIT", "");
+	if (folder_lost_database(&database->folder))
+		fail(database, SQLITE_NOTFOUND, "it was deleted or replaced");
+}
+
+void database_rewind_log(struct database *database)
+{
+	/* Waiting for a reader, such as a backup, would hold up every user. */
+	sqlite3_busy_timeout(database->db, 0);
+	sqlite3_wal_checkpoint_v2(database->db, NULL, SQLITE_CHECKPOINT_RESTART, NULL, NULL);
+	sqlite3_busy_timeout(database->db, BUSY_TIMEOUT_MS);
+}
+
+void database_shrink(struct database *database)
+{
+	int64_t unused = DATABASE_RUN(database, "PRAGMA freelist_count", "");
+
+	if (unused < PAGES_WORTH_SHRINKING || !DATABASE_RUN(database, "PRAGMA auto_vacuum", ""))
+		return;
+	/* In small steps, which a full disk has room for. */
+	database_sync_commits(database, false);
+	for (; unused > 0 && database->code == SQLITE_OK; unused -= 16) {
+		execute(database, "PRAGMA incremental_vacuum(16)");
+		if (!database->folder.has_reserve || unused <= 16)
+			database_rewind_log(database);
+	}
+	database_sync_commits(database, true);
+}
+
+void database_disconnect(struct database *database)
 {
 	FOREACH(slot, database->prepared, DATABASE_STATEMENTS)
 		sqlite3_finalize(slot->statement);
 	memset(database->prepared, 0, sizeof(database->prepared));
+	/* Closing removes the log by its name, which may now be another database's. */
+	if (database->db && has_lost_files(database)) {
+		sqlite3_wal_checkpoint_v2(database->db, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL,
+					  NULL);
+		sqlite3_db_config(database->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+	}
 	sqlite3_close(STEAL(database->db));
-}
-
-void database_close(struct database *database)
-{
-	disconnect(database);
-	close_fd(&database->lock_fd);
 }
 
 static bool is_corrupt(const struct database *database)
@@ -144,31 +221,23 @@ static bool is_corrupt(const struct database *database)
 	return database->code == SQLITE_CORRUPT || database->code == SQLITE_NOTADB;
 }
 
-/* Move the files into a new folder, as they are, where SQLite's own tools can still open them. */
 static void set_aside(struct database *database)
 {
-	static const char *const files[] = { FILE_NAME "-wal", FILE_NAME "-shm", FILE_NAME };
-	AUTO_FREE char *now = clock_format(clock_realtime_ns());
-	AUTO_FREE char *folder = xasprintf("%s/corrupt-%.10s-XXXXXX", database->directory, now);
+	/* Another daemon may have done it already. */
+	bool is_still_there = !folder_lost_database(&database->folder);
 
 	sqlite3_db_config(database->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
-	disconnect(database);
-	bool moved = mkdtemp(folder);
-	FOREACH(file, files, ARRAY_SIZE(files)) {
-		AUTO_FREE char *to = xasprintf("%s/%s", folder, *file);
-
-		moved = moved &&
-			(renameat(database->lock_fd, *file, AT_FDCWD, to) == 0 || errno == ENOENT);
-	}
-	if (!moved) {
-		log_error("%s/" FILE_NAME " is corrupt, and cannot be set aside: %s",
-			  database->directory, strerror(errno));
+	database_disconnect(database);
+	if (!is_still_there)
 		return;
-	}
-	database->set_aside++;
-	log_error("%s/" FILE_NAME
-		  " is corrupt (%s); it is kept in %s, and a new one takes its place",
-		  database->directory, database->cause, folder);
+
+	char *aside = folder_set_aside(&database->folder);
+	log_error("%s/" FOLDER_DATABASE " is corrupt (%s)%s%s", database->folder.path,
+		  database->cause,
+		  aside ? "" : ", and cannot be set aside: ", aside ? "" : strerror(errno));
+	database->set_aside += aside != NULL;
+	free(database->damaged);
+	database->damaged = aside;
 }
 
 int database_settle(struct database *database, struct error *err)
@@ -180,19 +249,21 @@ int database_settle(struct database *database, struct error *err)
 	if (database->code == SQLITE_OK)
 		return 0;
 
-	error_fill(err, ERROR_STORAGE_FAILED, "", "cannot use %s/" FILE_NAME ": %s",
-		   database->directory, database->cause);
+	error_fill(err, ERROR_STORAGE_FAILED, "", "cannot use %s/" FOLDER_DATABASE ": %s",
+		   database->folder.path, database->cause);
 	if (database->code == SQLITE_FULL) {
-		/* The log can then be written over from its start, which is room enough to delete.
-		 */
-		sqlite3_wal_checkpoint_v2(database->db, NULL, SQLITE_CHECKPOINT_RESTART, NULL,
-					  NULL);
-		return error_advise(err, -ENOSPC, "free some space on that disk");
+		if (database->db)
+			database_rewind_log(database);
+		return error_advise(err, -ENOSPC,
+				    "free some space on that disk, as with perfmonctl delete");
 	}
+	if (database->code == SQLITE_NOTFOUND)
+		return error_advise(err, -EUCLEAN, "try again");
 	if (!is_corrupt(database))
 		return error_advise(err, -EIO, "check that folder's disk and permissions");
 	set_aside(database);
-	return error_advise(err, -EUCLEAN, "the daemon's log says where the damaged file is kept");
+	return error_advise(err, -EUCLEAN,
+			    "what can be read is being kept; try again, and see perfmonctl list");
 }
 
 static int check_version(struct database *database, int64_t *ret_version, struct error *err)
@@ -211,16 +282,16 @@ static int check_version(struct database *database, int64_t *ret_version, struct
 
 	if (version > DATABASE_VERSION) {
 		error_fill(err, ERROR_STORAGE_FAILED, "",
-			   "%s/" FILE_NAME
+			   "%s/" FOLDER_DATABASE
 			   " is from a newer perfmond: its format is %lld, and this one knows %d",
-			   database->directory, (long long)version, DATABASE_VERSION);
+			   database->folder.path, (long long)version, DATABASE_VERSION);
 		return error_advise(err, -EPROTO,
 				    "install that release again, or move the file away");
 	}
 	if (!is_ours && !is_new) {
 		error_fill(err, ERROR_STORAGE_FAILED, "",
-			   "%s/" FILE_NAME " is some other program's database",
-			   database->directory);
+			   "%s/" FOLDER_DATABASE " is some other program's database",
+			   database->folder.path);
 		return error_advise(err, -EPROTO, "move it away, or use another --state-dir");
 	}
 	*ret_version = version;
@@ -242,87 +313,113 @@ static int migrate(struct database *database, struct error *err)
 	return 0;
 }
 
-/* What an earlier daemon left unfinished. A daemon that still runs holds the folder's lock. */
-static void recover(struct database *database)
+/* Changing the journal mode does not wait for another process that is doing the same. */
+static void set_journal_mode(struct database *database)
 {
-	if (flock(database->lock_fd, LOCK_EX | LOCK_NB) == 0 && database->code == SQLITE_OK) {
-		execute(database, "DELETE FROM results WHERE state != 0 AND state = 2;"
-				  "UPDATE results SET state = 0 WHERE state != 0");
-		/* On a full disk, what is stored can still be read. */
-		if (!is_corrupt(database))
-			database->code = SQLITE_OK;
-	}
-	flock(database->lock_fd, LOCK_SH);
-}
-
-/* Switching to WAL does not wait for another process that is doing the same. */
-static void enter_wal_mode(struct database *database)
-{
+	/* The log's index is shared memory, which machines that mount one folder do not share. */
+	database->has_log = !folder_is_on_network(&database->folder);
+	const char *sql =
+		database->has_log ? "PRAGMA journal_mode = WAL" : "PRAGMA journal_mode = TRUNCATE";
 	int code = SQLITE_BUSY;
 
 	for (int waited_ms = 0;
 	     database->code == SQLITE_OK && code == SQLITE_BUSY && waited_ms < BUSY_TIMEOUT_MS;) {
-		code = sqlite3_exec(database->db, "PRAGMA journal_mode = WAL", NULL, NULL, NULL);
+		code = sqlite3_exec(database->db, sql, NULL, NULL, NULL);
 		waited_ms += code == SQLITE_BUSY ? sqlite3_sleep(10) : 0;
 	}
 	succeeded(database, code);
 }
 
-static int connect_to_file(struct database *database, struct error *err)
+static void open_file(struct database *database, const char *folder, int flags)
 {
-	AUTO_FREE char *path = xasprintf(
-		"%s%s/" FILE_NAME, database->directory[0] == '/' ? "" : "./", database->directory);
-	int64_t version = 0;
+	AUTO_FREE char *path =
+		xasprintf("%s%s/" FOLDER_DATABASE, folder[0] == '/' ? "" : "./", folder);
 
 	database->code = SQLITE_OK;
 	succeeded(database,
-		  sqlite3_open_v2(path, &database->db,
-				  SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX,
-				  NULL));
+		  sqlite3_open_v2(path, &database->db, flags | SQLITE_OPEN_NOMUTEX, NULL));
 	sqlite3_busy_timeout(database->db, BUSY_TIMEOUT_MS);
 	/* Until the file is known to be ours, not even closing it may write to it. */
 	sqlite3_db_config(database->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+}
+
+void database_open_damaged(struct database *database, const char *aside)
+{
+	open_file(database, aside, SQLITE_OPEN_READONLY);
+	/* With this, SQLite also reads a file that has lost its end. */
+	execute(database, "PRAGMA writable_schema = ON");
+}
+
+/* Release 0.1 wrote one trigger in words that SQLite before 3.35 takes for corruption. */
+static void reword_trigger(const char *folder)
+{
+	struct database database = { 0 };
+
+	open_file(&database, folder, SQLITE_OPEN_READWRITE);
+	execute(&database,
+		"PRAGMA writable_schema = ON;"
+		"UPDATE sqlite_master SET sql = replace(sql, 'CONFLICT DO', 'CONFLICT (owner) DO')"
+		" WHERE name = 'result_added' AND instr(sql, 'CONFLICT DO')");
+	database_disconnect(&database);
+}
+
+static int connect_to_file(struct database *database, struct error *err)
+{
+	struct folder *folder = &database->folder;
+	int64_t version = 0;
+
+	if (sqlite3_libversion_number() < 3035000)
+		reword_trigger(folder->path);
+	open_file(database, folder->path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE);
+	folder_remember_files(folder);
 	int r = check_version(database, &version, err);
+	if (r == 0 && version == 0)
+		execute(database, "PRAGMA page_size = " TEXT_OF(
+					  PAGE_BYTES) "; PRAGMA auto_vacuum = INCREMENTAL");
 	if (r == 0) {
-		enter_wal_mode(database);
+		set_journal_mode(database);
 		execute(database,
 			"PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;"
 			"PRAGMA temp_store = MEMORY; PRAGMA journal_size_limit = 8388608;"
+			/* Zeroing freed pages would make deleting need as much room as it frees. */
+			"PRAGMA secure_delete = FAST;"
 			/* A short log is soon written over, which syncs faster than growing it. */
 			"PRAGMA wal_autocheckpoint = 128");
 	}
 	if (r == 0 && version < DATABASE_VERSION)
 		r = migrate(database, err);
-	if (r == 0) {
-		recover(database);
-		r = database_settle(database, err);
+	r = r ?: database_settle(database, err);
+	folder_remember_files(folder);
+	if (r < 0) {
+		database_disconnect(database);
+		return r;
 	}
-	if (r < 0)
-		disconnect(database);
-	else
-		sqlite3_db_config(database->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
-	return r;
+	sqlite3_db_config(database->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
+	sqlite3_file_control(database->db, "main", SQLITE_FCNTL_CHUNK_SIZE, &(int){ GROWTH_BYTES });
+	return 0;
 }
 
 int database_open(struct database *database, struct error *err)
 {
+	struct folder *folder = &database->folder;
+
 	database->code = SQLITE_OK;
-	if (database->db)
+	if (database->db && !has_lost_files(database))
 		return 0;
-
-	if (database->lock_fd < 0) {
-		int r = file_make_directories(database->directory, S_IRWXU);
-
-		database->lock_fd = open(database->directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-		if (database->lock_fd < 0) {
-			error_fill(err, ERROR_STORAGE_FAILED, "",
-				   "cannot use the state directory %s: %s", database->directory,
-				   strerror(r < 0 ? -r : errno));
-			return error_advise(
-				err, -EIO,
-				"the daemon must be able to write there without any capability");
-		}
+	if (database->db && folder_lost_database(folder)) {
+		log_error("%s/" FOLDER_DATABASE " was deleted or replaced; opening it anew",
+			  folder->path);
+		database->replaced++;
+		folder_close(folder);
 	}
-	int r = connect_to_file(database, err);
-	return r == -EUCLEAN ? connect_to_file(database, err) : r;
+	database_disconnect(database);
+
+	int r = folder_open(folder, err) ?: connect_to_file(database, err);
+	if (r == -ENOSPC)
+		folder_spend_reserve(folder);
+	if (r == -ENOSPC || r == -EUCLEAN)
+		r = connect_to_file(database, err);
+	if (r < 0)
+		folder_close(folder);
+	return r;
 }

@@ -10,9 +10,8 @@
 #include "common/wire/encode.h"
 #include "daemon/policy/policy.h"
 #include "daemon/policy/settings.h"
+#include "daemon/store/salvage.h"
 
-/* What a row costs besides its JSON, in indexes and headers. */
-#define ROW_BYTES 256
 /* A summary takes time with the square of the number of metrics, which a client chooses. */
 #define MOST_SUMMARISED 128
 #define ENTRY_COLUMNS "SELECT r.key, r.id, r.owner, r.created_at, r.title "
@@ -46,8 +45,8 @@ struct store *store_new(const char *directory)
 {
 	struct store *store = NEW(struct store);
 
-	store->database.directory = xstrdup(directory);
-	store->database.lock_fd = -1;
+	store->database.folder =
+		(struct folder){ xstrdup(directory), .claim_fd = -1, .probe_fd = -1 };
 	return store;
 }
 
@@ -55,14 +54,17 @@ void store_free(struct store *store)
 {
 	if (!store)
 		return;
-	database_close(&store->database);
-	free(store->database.directory);
+	database_disconnect(&store->database);
+	folder_close(&store->database.folder);
+	free(store->database.folder.path);
+	free(store->database.damaged);
 	free(store);
 }
 
 struct store_health store_health(const struct store *store)
 {
-	return (struct store_health){ !store->failing, store->failures, store->database.set_aside };
+	return (struct store_health){ !store->failing, store->failures, store->database.set_aside,
+				      store->database.replaced };
 }
 
 static int note_outcome(struct store *store, int r)
@@ -72,19 +74,64 @@ static int note_outcome(struct store *store, int r)
 	return r;
 }
 
-int store_open(struct store *store, struct error *err)
+static int open_database(struct database *db, struct error *err)
 {
-	int r = database_open(&store->database, err);
+	int r = database_open(db, err);
 
-	return r < 0 ? note_outcome(store, r) : 0;
+	if (r == 0 && db->damaged) {
+		AUTO_FREE char *aside = STEAL(db->damaged);
+
+		salvage_copy(db, aside);
+		r = database_open(db, err);
+	}
+	return r;
 }
 
-/* End an operation that came to `r`. A failure of the database goes before that. */
-static int conclude(struct store *store, int r, struct error *err)
-{
-	int failure = note_outcome(store, database_settle(&store->database, err));
+/*
+ * Open the database, evaluate `operation`, and give what it gave, unless the database has failed.
+ * After a failure that has been mended, such as a damaged file, it is evaluated once more.
+ */
+#define PERFORM(store, err, operation)                                                             \
+	({                                                                                         \
+		int outcome_ = 0, failure_, tries_ = 0;                                            \
+		do {                                                                               \
+			failure_ = open_database(&(store)->database, (err));                       \
+			if (failure_ < 0)                                                          \
+				break;                                                             \
+			outcome_ = (operation);                                                    \
+			failure_ = database_settle(&(store)->database, (err));                     \
+		} while ((failure_ == -EUCLEAN || failure_ == -ENOSPC) && ++tries_ < 2);           \
+		note_outcome((store), failure_) ?: outcome_;                                       \
+	})
 
-	return failure < 0 ? failure : r;
+/* A checkpoint becomes a result, and an upload is dropped. */
+static int end_unfinished(struct database *db, const char *id)
+{
+	DATABASE_RUN(db, "DELETE FROM results WHERE id = ?1 AND state = 2", "t", id);
+	DATABASE_RUN(db, "UPDATE results SET state = 0 WHERE id = ?1 AND state != 0", "t", id);
+	return 0;
+}
+
+/* End what daemons that have died left unfinished. */
+static int recover(struct database *db)
+{
+	SCOPED(strv) struct strv orphans = { 0 };
+	sqlite3_stmt *row = database_query(db, "SELECT id FROM results WHERE state != 0", "");
+
+	while (database_step(db, row))
+		if (!folder_is_claimed(&db->folder, database_text(row, 0)))
+			strv_add(&orphans, database_text(row, 0));
+	FOREACH(id, orphans.items, orphans.n)
+		end_unfinished(db, *id);
+	/* On a disk that takes no writes, what is stored can still be read. */
+	if (orphans.n > 0 && db->code != SQLITE_CORRUPT)
+		db->code = SQLITE_OK;
+	return 0;
+}
+
+int store_open(struct store *store, struct error *err)
+{
+	return PERFORM(store, err, recover(&store->database));
 }
 
 static bool has_few_metrics(const struct variant *variant)
@@ -150,43 +197,80 @@ void store_write_clear(struct store_write *write)
 	result_free(STEAL(write->result));
 }
 
-#define RUN(database, ...) database_finish((database), database_query((database), __VA_ARGS__))
-
-/* Returns the result's size, or 0 if another's result has this id. */
-static int64_t write_head(struct database *db, const struct store_write *write, int64_t added,
-			  int64_t now_ns)
+/*
+ * Each change to a row writes all of it again. So while an upload lasts, its head waits among the
+ * pieces, marked by has_runs = 2, and its row stays small.
+ */
+static void write_head(struct database *db, const struct store_write *write)
 {
 	const struct result *result = write->result;
+	const char *id = write->id.text;
+	bool is_upload = write->state == STORED_INCOMPLETE;
 	AUTO_FREE char *title = result_title(result);
 	SCOPED(buffer) struct buffer head = { 0 };
 
-	encode_totals(result, write->state != STORED_INCOMPLETE, &head);
-	added += (int64_t)(head.size + strlen(title) + strlen(result->created_at));
-	int64_t bytes = RUN(
+	encode_totals(result, !is_upload, &head);
+	if (!write->drops_pieces) {
+		DATABASE_RUN(db,
+			     "UPDATE results SET head = ?2,"
+			     " bytes = bytes + ?3 - length(CAST(head AS BLOB)) WHERE id = ?1",
+			     "tti", id, head.data, (int64_t)head.size);
+		return;
+	}
+	DATABASE_RUN(
 		db,
 		"INSERT INTO results (id, owner, state, stored_at, bytes, created_at, title, head)"
-		" VALUES (?1, ?2, ?3, ?4, ?5 + ?9, ?6, ?7, ?8) ON CONFLICT (id) DO UPDATE"
-		" SET key = (SELECT max(key) + 1 FROM results), state = ?3, stored_at = ?4, head = ?8,"
-		" bytes = bytes + ?5 - length(CAST(head || title || created_at AS BLOB))"
-		" WHERE owner = ?2 AND state != 0 RETURNING bytes",
-		"tiiiittti", write->id.text, (int64_t)write->owner, (int64_t)write->state, now_ns,
-		added, result->created_at, title, head.data,
-		(int64_t)(ROW_BYTES * (1 + result->tags.n)));
+		" VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)",
+		"tiiiittt", id, (int64_t)write->owner, (int64_t)write->state,
+		(int64_t)clock_realtime_ns(),
+		(int64_t)(head.size + strlen(title) + strlen(result->created_at) +
+			  DATABASE_ROW_BYTES * (1 + result->tags.n)),
+		result->created_at, title, is_upload ? "" : head.data);
+	FOREACH(tag, result->tags.items, result->tags.n)
+		DATABASE_RUN(
+			db,
+			"INSERT INTO tags SELECT key, ?2, owner, ?3, ?4 FROM results WHERE id = ?1",
+			"titt", id, (int64_t)(tag - result->tags.items), tag->key, tag->value);
+	if (is_upload)
+		DATABASE_RUN(db, "INSERT INTO pieces (id, has_runs, json) VALUES (?1, 2, ?2)", "tt",
+			     id, head.data);
+}
 
-	FOREACH(tag, result->tags.items, bytes > 0 ? result->tags.n : 0)
-		RUN(db,
-		    "INSERT OR IGNORE INTO tags SELECT key, ?2, owner, ?3, ?4 FROM results WHERE id = ?1",
-		    "titt", write->id.text, (int64_t)(tag - result->tags.items), tag->key,
-		    tag->value);
+/* Bring the row of an earlier write up to date, and to the front of the lists. */
+static void renew_row(struct database *db, const struct store_write *write)
+{
+	const char *id = write->id.text;
+
+	DATABASE_RUN(
+		db,
+		"UPDATE results SET key = (SELECT max(key) + 1 FROM results), state = ?2,"
+		" stored_at = ?3,"
+		" head = coalesce((SELECT json FROM pieces WHERE id = ?1 AND has_runs = 2), head)"
+		" WHERE id = ?1",
+		"tii", id, (int64_t)write->state, (int64_t)clock_realtime_ns());
+	DATABASE_RUN(db, "DELETE FROM pieces WHERE id = ?1 AND has_runs = 2", "t", id);
+}
+
+#define NEWEST_PIECES "(SELECT number FROM pieces WHERE id = ?1 ORDER BY number DESC LIMIT ?2)"
+
+/* Returns the bytes that they were charged. */
+static int64_t delete_newest_pieces(struct database *db, const char *id, int64_t n)
+{
+	int64_t bytes = DATABASE_RUN(
+		db,
+		"SELECT sum(length(CAST(json AS BLOB)) + ?3) FROM pieces WHERE number IN " NEWEST_PIECES,
+		"tii", id, n, (int64_t)DATABASE_ROW_BYTES);
+
+	DATABASE_RUN(db, "DELETE FROM pieces WHERE number IN " NEWEST_PIECES, "ti", id, n);
 	return bytes;
 }
 
 static int check_usage(struct database *db, const struct store_write *write, uint64_t bytes,
 		       struct error *err)
 {
-	uint64_t of_owner =
-		RUN(db, "SELECT bytes FROM usage WHERE owner = ?1", "i", (int64_t)write->owner);
-	uint64_t of_all = RUN(db, "SELECT sum(bytes) FROM usage", "");
+	uint64_t of_owner = DATABASE_RUN(db, "SELECT bytes FROM usage WHERE owner = ?1", "i",
+					 (int64_t)write->owner);
+	uint64_t of_all = DATABASE_RUN(db, "SELECT sum(bytes) FROM usage", "");
 
 	if (bytes > write->result_limit)
 		return settings_refuse(MAX_RESULT_SIZE, bytes, write->result_limit, err);
@@ -199,79 +283,102 @@ static int check_usage(struct database *db, const struct store_write *write, uin
 
 static int write_rows(struct database *db, const struct store_write *write, struct error *err)
 {
-	int64_t now_ns = (int64_t)clock_realtime_ns(), added = 0, bytes;
+	const char *id = write->id.text;
+	int64_t added = 0;
 
-	RUN(db, "BEGIN IMMEDIATE", "");
+	if (write->state != STORED_DONE)
+		folder_claim(&db->folder, id, true);
+	if (write->state == STORED_INCOMPLETE)
+		database_sync_commits(db, false);
+	DATABASE_RUN(db, "BEGIN IMMEDIATE", "");
 	if (write->drops_pieces)
-		RUN(db, "DELETE FROM results WHERE id = ?1 AND state != 0", "t", write->id.text);
-	FOREACH(piece, write->pieces, write->n_pieces)
-		added += (int64_t)strlen(piece->json) + ROW_BYTES;
-
-	if (write->result)
-		bytes = write_head(db, write, added, now_ns);
-	else
-		bytes = RUN(
-			db,
-			"UPDATE results SET key = (SELECT max(key) + 1 FROM results), state = ?2,"
-			" stored_at = ?3, bytes = bytes + ?4 WHERE id = ?1 AND state != 0 RETURNING bytes",
-			"tiii", write->id.text, (int64_t)write->state, now_ns, added);
-	if (bytes == 0)
+		DATABASE_RUN(db, "DELETE FROM results WHERE id = ?1 AND owner = ?2", "ti", id,
+			     (int64_t)write->owner);
+	else if (!DATABASE_RUN(db, "SELECT 1 FROM results WHERE id = ?1 AND owner = ?2", "ti", id,
+			       (int64_t)write->owner))
 		return error_raise(err, -ESTALE, ERROR_STORAGE_FAILED, "",
-				   "the store has lost the beginning of result %s", write->id.text);
+				   "the store has lost the beginning of result %s", id);
+	if (write->result)
+		write_head(db, write);
+	if (!write->drops_pieces && write->state != STORED_INCOMPLETE)
+		renew_row(db, write);
 
-	int r = check_usage(db, write, bytes, err);
+	if (write->n_replaced_pieces > 0)
+		added -= delete_newest_pieces(db, id, (int64_t)write->n_replaced_pieces);
+	FOREACH(piece, write->pieces, write->n_pieces)
+		added += (int64_t)strlen(piece->json) + DATABASE_ROW_BYTES;
+	if (added != 0)
+		DATABASE_RUN(db, "UPDATE results SET bytes = bytes + ?2 WHERE id = ?1", "ti", id,
+			     added);
+	int r = check_usage(db, write,
+			    DATABASE_RUN(db, "SELECT bytes FROM results WHERE id = ?1", "t", id),
+			    err);
 	if (r < 0)
 		return r;
 	FOREACH(piece, write->pieces, write->n_pieces)
-		RUN(db, "INSERT INTO pieces (id, has_runs, json) VALUES (?1, ?2, ?3)", "tit",
-		    write->id.text, (int64_t)piece->has_runs, piece->json);
-	RUN(db, "COMMIT", "");
+		DATABASE_RUN(db, "INSERT INTO pieces (id, has_runs, json) VALUES (?1, ?2, ?3)",
+			     "tit", id, (int64_t)piece->has_runs, piece->json);
+	database_commit(db);
 	return 0;
 }
 
 int store_write(struct store *store, struct store_write *write, struct error *err)
 {
-	int r = store_open(store, err);
-	if (r < 0)
-		return r;
+	struct database *db = &store->database;
 
 	if (write->result)
 		string_set(&write->result->id, write->id.text);
-	return conclude(store, write_rows(&store->database, write, err), err);
+	int r = PERFORM(store, err, write_rows(db, write, err));
+	if (db->db && write->state == STORED_INCOMPLETE)
+		database_sync_commits(db, true);
+	if (r < 0)
+		return r;
+	if (write->state == STORED_DONE)
+		folder_claim(&db->folder, write->id.text, false);
+	folder_keep_reserve(&db->folder);
+	return 0;
 }
 
 int store_abandon(struct store *store, const char *id, struct error *err)
 {
-	int r = store_open(store, err);
-	if (r < 0)
-		return r;
+	struct database *db = &store->database;
 
-	RUN(&store->database, "DELETE FROM results WHERE id = ?1 AND state = ?2", "ti", id,
-	    (int64_t)STORED_INCOMPLETE);
-	RUN(&store->database, "UPDATE results SET state = 0 WHERE id = ?1 AND state != 0", "t", id);
-	return database_settle(&store->database, err);
+	/* If this fails, the row is left unclaimed, for a later try. The store's health stays. */
+	folder_claim(&db->folder, id, false);
+	return open_database(db, err) ?: end_unfinished(db, id) ?: database_settle(db, err);
 }
 
-static const char *column_text(sqlite3_stmt *row, int column)
+/* The result's key, or a negative errno. */
+static int64_t find(struct database *db, const char *id, uid_t caller, struct error *err)
 {
-	return (const char *)sqlite3_column_text(row, column) ?: "";
-}
-
-/* The result's key, or a negative errno. Its head is appended to `head`, unless that is NULL. */
-static int64_t find(struct database *db, const char *id, uid_t caller, struct buffer *head,
-		    struct error *err)
-{
-	sqlite3_stmt *row = database_query(
-		db, "SELECT key, owner, head FROM results WHERE id = ?1 AND state = 0", "t", id);
+	sqlite3_stmt *row =
+		database_query(db, "SELECT key, owner, state FROM results WHERE id = ?1", "t", id);
 
 	if (!database_step(db, row) || !policy_may_see(caller, (uid_t)sqlite3_column_int64(row, 1)))
 		return id_not_found(id, err);
-	if (head)
-		buffer_puts(head, column_text(row, 2));
 
-	int64_t key = sqlite3_column_int64(row, 0);
+	int64_t key = sqlite3_column_int64(row, 0), state = sqlite3_column_int64(row, 2);
 	sqlite3_reset(row);
+	if (state == STORED_INCOMPLETE ||
+	    (state == STORED_CHECKPOINT && folder_is_claimed(&db->folder, id)))
+		return id_not_found(id, err);
 	return key;
+}
+
+static int read_head(struct database *db, const char *id, uid_t caller, struct buffer *into,
+		     struct error *err)
+{
+	int64_t key = find(db, id, caller, err);
+	if (key < 0)
+		return -ENOENT;
+
+	sqlite3_stmt *row = database_query(db, "SELECT head FROM results WHERE key = ?1", "i", key);
+	const char *head = database_step(db, row) ? database_json(db, row, 0) : NULL;
+	if (!head)
+		return id_not_found(id, err);
+	buffer_truncate(into, 0);
+	buffer_puts(into, head);
+	return 0;
 }
 
 static int parse_stored(const char *text, struct result **result, struct error *err)
@@ -297,7 +404,7 @@ static int read_totals(struct database *db, const char *id, uid_t caller, size_t
 	AUTO(result) struct result *result = NULL;
 	SCOPED(buffer) struct buffer head = { 0 };
 
-	int r = find(db, id, caller, &head, err) < 0 ? -ENOENT : 0;
+	int r = read_head(db, id, caller, &head, err);
 	sqlite3_stmt *row = database_query(
 		db, "SELECT json FROM pieces WHERE id = ?1 AND has_runs ORDER BY number", "t", id);
 	for (size_t bytes = head.size; r == 0 && database_step(db, row);) {
@@ -307,8 +414,10 @@ static int read_totals(struct database *db, const char *id, uid_t caller, size_t
 		if (!result)
 			r = parse_stored(head.data, &result, err);
 		if (r == 0)
-			r = parse_stored(column_text(row, 0), &result, err);
+			r = parse_stored(database_json(db, row, 0) ?: "", &result, err);
 	}
+	if (db->code != SQLITE_OK)
+		return r;
 	if (r == 0 && result)
 		encode_totals(result, true, into);
 	else if (r == 0)
@@ -319,42 +428,49 @@ static int read_totals(struct database *db, const char *id, uid_t caller, size_t
 int store_read_totals(struct store *store, const char *id, uid_t caller, size_t limit,
 		      struct buffer *into, struct error *err)
 {
-	int r = store_open(store, err);
-
-	return r < 0 ? r
-		     : conclude(store, read_totals(&store->database, id, caller, limit, into, err),
-				err);
+	return PERFORM(store, err, read_totals(&store->database, id, caller, limit, into, err));
 }
 
-static int read_next(struct database *db, const char *id, uid_t caller, int64_t *position,
-		     struct buffer *into, struct error *err)
+/* The number of the first piece from `first` on, or 0. */
+static int64_t next_piece(struct database *db, const char *id, int64_t first, bool skips_intervals)
 {
-	if (find(db, id, caller, *position == 0 ? into : NULL, err) < 0)
-		return -ENOENT;
+	return DATABASE_RUN(db,
+			    "SELECT number FROM pieces WHERE id = ?1 AND number >= ?2"
+			    " AND has_runs >= ?3 ORDER BY number LIMIT 1",
+			    "tii", id, first, (int64_t)skips_intervals);
+}
 
+static int read_piece(struct database *db, const char *id, int64_t number, struct buffer *into,
+		      struct error *err)
+{
 	sqlite3_stmt *row = database_query(
-		db,
-		"SELECT number, json FROM pieces WHERE id = ?1 AND number >= ?2 ORDER BY number",
-		"ti", id, *position);
-	if (*position > 0) {
-		if (!database_step(db, row))
-			return id_not_found(id, err);
-		buffer_puts(into, column_text(row, 1));
-	}
+		db, "SELECT json FROM pieces WHERE number = ?1 AND id = ?2", "it", number, id);
+
 	if (!database_step(db, row))
-		return 0;
-	*position = sqlite3_column_int64(row, 0);
-	return 1;
+		return id_not_found(id, err);
+	buffer_puts(into, database_json(db, row, 0) ?: "");
+	return 0;
 }
 
-int store_read_next(struct store *store, const char *id, uid_t caller, int64_t *position,
-		    struct buffer *into, struct error *err)
+int store_read_next(struct store *store, const char *id, uid_t caller, bool skips_intervals,
+		    int64_t *position, struct buffer *into, struct error *err)
 {
-	int r = store_open(store, err);
+	struct database *db = &store->database;
+	int64_t next = 0;
+	int r;
 
-	return r < 0 ? r
-		     : conclude(store, read_next(&store->database, id, caller, position, into, err),
-				err);
+	if (*position == 0) {
+		r = PERFORM(store, err,
+			    (next = next_piece(db, id, 0, skips_intervals),
+			     read_head(db, id, caller, into, err)));
+	} else {
+		/* No second try: after a salvage, the head that was sent may no longer hold. */
+		r = open_database(db, err) ?: read_piece(db, id, *position, into, err);
+		next = db->db ? next_piece(db, id, *position + 1, skips_intervals) : 0;
+		r = note_outcome(store, database_settle(db, err)) ?: r;
+	}
+	*position = next;
+	return r < 0 ? r : next > 0;
 }
 
 /* The candidates, newest first, by whichever index narrows them most. */
@@ -397,8 +513,10 @@ static bool has_tags(const struct dict *tags, const struct dict *wanted)
 static int list(struct database *db, const struct store_query *query, struct entries *into,
 		struct error *err)
 {
-	int64_t before =
-		query->before ? find(db, query->before, query->caller, NULL, err) : INT64_MAX;
+	entries_clear(into);
+	recover(db);
+
+	int64_t before = query->before ? find(db, query->before, query->caller, err) : INT64_MAX;
 	if (before < 0)
 		return -ENOENT;
 
@@ -410,16 +528,16 @@ static int list(struct database *db, const struct store_query *query, struct ent
 		struct dict tags = { 0 };
 
 		while (database_step(db, tag))
-			dict_set(&tags, column_text(tag, 0), column_text(tag, 1));
+			dict_set(&tags, database_text(tag, 0), database_text(tag, 1));
 		if (!has_tags(&tags, query->tags)) {
 			dict_clear(&tags);
 			continue;
 		}
 		*PUSH(into->items, into->n) = (struct entry){
-			.id = xstrdup(column_text(row, 1)),
+			.id = xstrdup(database_text(row, 1)),
 			.owner_uid = (uid_t)sqlite3_column_int64(row, 2),
-			.created_at = xstrdup(column_text(row, 3)),
-			.title = xstrdup(column_text(row, 4)),
+			.created_at = xstrdup(database_text(row, 3)),
+			.title = xstrdup(database_text(row, 4)),
 			.tags = tags,
 		};
 	}
@@ -429,34 +547,124 @@ static int list(struct database *db, const struct store_query *query, struct ent
 int store_list(struct store *store, const struct store_query *query, struct entries *into,
 	       struct error *err)
 {
-	int r = store_open(store, err);
+	return PERFORM(store, err, list(&store->database, query, into, err));
+}
 
-	return r < 0 ? r : conclude(store, list(&store->database, query, into, err), err);
+void store_warnings(const struct store *store, struct strv *into)
+{
+	salvage_reports(store->database.folder.path, into);
+}
+
+static int read_usage(struct database *db, struct stored_usage **items, size_t *n)
+{
+	sqlite3_stmt *row =
+		database_query(db, "SELECT owner, bytes FROM usage WHERE bytes > 0", "");
+
+	free(STEAL(*items));
+	*n = 0;
+	while (database_step(db, row))
+		*PUSH(*items, *n) = (struct stored_usage){ (uid_t)sqlite3_column_int64(row, 0),
+							   sqlite3_column_int64(row, 1) };
+	return 0;
+}
+
+int store_usage(struct store *store, struct stored_usage **ret_items, size_t *ret_n,
+		struct error *err)
+{
+	AUTO_FREE struct stored_usage *items = NULL;
+	size_t n = 0;
+
+	int r = PERFORM(store, err, read_usage(&store->database, &items, &n));
+	if (r == 0) {
+		*ret_items = STEAL(items);
+		*ret_n = n;
+	}
+	return r;
+}
+
+/* On a full disk the log has room for little, so hide the result and take it apart bit by bit. */
+static void delete_in_steps(struct database *db, int64_t key)
+{
+	static const char *const steps[] = {
+		"UPDATE results SET state = 2, head = '' WHERE key = ?1 AND state != 2",
+		"DELETE FROM tags WHERE key = ?1 AND position IN"
+		" (SELECT position FROM tags WHERE key = ?1 LIMIT 8)",
+		"DELETE FROM pieces WHERE number IN"
+		" (SELECT number FROM pieces JOIN results USING (id) WHERE key = ?1 LIMIT 8)",
+		"DELETE FROM results WHERE key = ?1",
+	};
+
+	FOREACH(step, steps, ARRAY_SIZE(steps)) {
+		do {
+			database_rewind_log(db);
+			DATABASE_RUN(db, *step, "i", key);
+		} while (db->code == SQLITE_OK && sqlite3_changes(db->db) > 0);
+	}
+}
+
+static void delete_row(struct database *db, int64_t key)
+{
+	DATABASE_RUN(db, "DELETE FROM results WHERE key = ?1", "i", key);
+	if (db->code == SQLITE_FULL) {
+		database_settle(db, &(struct error){ 0 });
+		db->code = SQLITE_OK;
+		folder_spend_reserve(&db->folder);
+		delete_in_steps(db, key);
+	}
+}
+
+/* What was deleted is gone whether or not this works. */
+static void shrink(struct database *db)
+{
+	database_shrink(db);
+	database_settle(db, &(struct error){ 0 });
+}
+
+static int delete_result(struct database *db, const char *id, uid_t caller, struct error *err)
+{
+	int64_t key = find(db, id, caller, err);
+
+	if (key < 0)
+		return -ENOENT;
+	delete_row(db, key);
+	return 0;
 }
 
 int store_delete(struct store *store, const char *id, uid_t caller, struct error *err)
 {
-	int r = store_open(store, err);
-	if (r < 0)
-		return r;
+	int r = PERFORM(store, err, delete_result(&store->database, id, caller, err));
 
-	r = find(&store->database, id, caller, NULL, err) < 0 ? -ENOENT : 0;
 	if (r == 0)
-		RUN(&store->database, "DELETE FROM results WHERE id = ?1", "t", id);
-	return conclude(store, r, err);
+		shrink(&store->database);
+	return r;
+}
+
+#define EXPIRED "FROM results WHERE state = 0 AND stored_at < ?1"
+
+/* Returns how many there were. */
+static int delete_expired(struct database *db, int64_t before_ns)
+{
+	int n = 0;
+
+	DATABASE_RUN(db, "DELETE " EXPIRED, "i", before_ns);
+	if (db->code != SQLITE_FULL)
+		return sqlite3_changes(db->db);
+	database_settle(db, &(struct error){ 0 });
+	db->code = SQLITE_OK;
+	for (int64_t key;
+	     (key = DATABASE_RUN(db, "SELECT key " EXPIRED " LIMIT 1", "i", before_ns)); n++)
+		delete_row(db, key);
+	return n;
 }
 
 int store_expire(struct store *store, uint64_t age_ns, struct error *err)
 {
-	int r = store_open(store, err);
-	if (r < 0)
-		return r;
+	int64_t before_ns = (int64_t)clock_realtime_ns() - (int64_t)age_ns;
+	int n = PERFORM(store, err, delete_expired(&store->database, before_ns));
 
-	RUN(&store->database, "DELETE FROM results WHERE state = 0 AND stored_at < ?1", "i",
-	    (int64_t)clock_realtime_ns() - (int64_t)age_ns);
-	int expired = sqlite3_changes(store->database.db);
-	r = conclude(store, 0, err);
-	if (r == 0 && expired > 0)
-		log_notice("deleted %d results that were older than ExpireAfter=", expired);
-	return r;
+	if (n <= 0)
+		return n;
+	log_notice("deleted %d results that were older than ExpireAfter=", n);
+	shrink(&store->database);
+	return 0;
 }

@@ -30,7 +30,8 @@ void store_free(struct store *store);
 
 struct store_health {
 	bool ok; /* the last use worked */
-	unsigned failures, set_aside;
+	unsigned failures;
+	unsigned set_aside, replaced; /* files that were damaged, and that vanished under us */
 };
 
 struct store_health store_health(const struct store *store);
@@ -40,14 +41,18 @@ struct stored_piece {
 	bool has_runs;
 };
 
-/* One transaction: it is all stored, and synced, or none of it. */
+/*
+ * One transaction: all of it is stored, or none. It is synced, unless it is incomplete. A write may
+ * extend a checkpoint that has meanwhile become a result because its daemon ended.
+ */
 struct store_write {
 	struct id id;
 	uid_t owner;
 	enum stored_state state;
 	struct result
 		*result;   /* owned; its head is stored. NULL to add pieces to an earlier write. */
-	bool drops_pieces; /* those of earlier writes */
+	bool drops_pieces; /* it starts afresh; otherwise -ESTALE if the earlier writes are gone */
+	size_t n_replaced_pieces; /* first delete this many of the newest */
 	struct stored_piece *pieces;
 	size_t n_pieces;
 	uint64_t result_limit, owner_limit, machine_limit;
@@ -69,11 +74,11 @@ int store_abandon(struct store *store, const char *id, struct error *err);
 int store_read_totals(struct store *store, const char *id, uid_t caller, size_t limit,
 		      struct buffer *into, struct error *err);
 /*
- * Append the JSON of the head if *position is 0, and else of the next piece. Moves *position on,
- * and returns 1 if another piece follows.
+ * Put into `into`, which is empty, the JSON of the head if *position is 0, and else of the next
+ * piece. Moves *position on, and returns 1 if another piece follows.
  */
-int store_read_next(struct store *store, const char *id, uid_t caller, int64_t *position,
-		    struct buffer *into, struct error *err);
+int store_read_next(struct store *store, const char *id, uid_t caller, bool skips_intervals,
+		    int64_t *position, struct buffer *into, struct error *err);
 
 struct store_query {
 	uid_t caller;
@@ -83,8 +88,21 @@ struct store_query {
 	size_t limit;
 };
 
+/* `into` starts empty. */
 int store_list(struct store *store, const struct store_query *query, struct entries *into,
 	       struct error *err);
+/* Append what every user should know of the store's past: that it was found damaged. */
+void store_warnings(const struct store *store, struct strv *into);
+
+struct stored_usage {
+	uid_t owner;
+	uint64_t bytes;
+};
+
+/* Of each user who has stored something. The caller frees the array. */
+int store_usage(struct store *store, struct stored_usage **ret_items, size_t *ret_n,
+		struct error *err);
+/* It works on a full disk too. */
 int store_delete(struct store *store, const char *id, uid_t caller, struct error *err);
 /* Delete what was stored longer ago than this. */
 int store_expire(struct store *store, uint64_t age_ns, struct error *err);
