@@ -188,16 +188,21 @@ void database_rewind_log(struct database *database)
 
 void database_shrink(struct database *database)
 {
-	int64_t unused = DATABASE_RUN(database, "PRAGMA freelist_count", "");
+	bool is_full = false;
 
-	if (unused < PAGES_WORTH_SHRINKING || !DATABASE_RUN(database, "PRAGMA auto_vacuum", ""))
+	if (DATABASE_RUN(database, "PRAGMA freelist_count", "") < PAGES_WORTH_SHRINKING ||
+	    !DATABASE_RUN(database, "PRAGMA auto_vacuum", ""))
 		return;
-	/* In small steps, which a full disk has room for. */
 	database_sync_commits(database, false);
-	for (; unused > 0 && database->code == SQLITE_OK; unused -= 16) {
-		execute(database, "PRAGMA incremental_vacuum(16)");
-		if (!database->folder.has_reserve || unused <= 16)
-			database_rewind_log(database);
+	while (DATABASE_RUN(database, "PRAGMA freelist_count", "") > 0) {
+		execute(database, is_full ? "PRAGMA incremental_vacuum(8)"
+					  : "PRAGMA incremental_vacuum(256)");
+		if (database->code == SQLITE_FULL && !is_full) {
+			is_full = true;
+			database->code = SQLITE_OK;
+			folder_spend_reserve(&database->folder);
+		}
+		database_rewind_log(database);
 	}
 	database_sync_commits(database, true);
 }

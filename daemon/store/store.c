@@ -14,7 +14,7 @@
 
 /* A summary takes time with the square of the number of metrics, which a client chooses. */
 #define MOST_SUMMARISED 128
-#define ENTRY_COLUMNS "SELECT r.key, r.id, r.owner, r.created_at, r.title "
+#define ENTRY_COLUMNS "SELECT r.key, r.id, r.owner, r.created_at, r.title, r.stored_at "
 
 struct store {
 	struct database database;
@@ -538,6 +538,7 @@ static int list(struct database *db, const struct store_query *query, struct ent
 			.owner_uid = (uid_t)sqlite3_column_int64(row, 2),
 			.created_at = xstrdup(database_text(row, 3)),
 			.title = xstrdup(database_text(row, 4)),
+			.stored_at = clock_format(sqlite3_column_int64(row, 5)),
 			.tags = tags,
 		};
 	}
