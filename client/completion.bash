@@ -25,7 +25,7 @@ _perfmonctl_flags() {
 	"$program" "$verb" --help 2>/dev/null | awk '
 		/^[^ ]/ { in_options = /^Options/ }
 		in_options && /^ +-/ {
-			sub(/^ +/, ""); sub(/  .*/, "")
+			sub(/^ +/, ""); sub(/  .*/, ""); sub(/\[=.*/, "")
 			letter = sub(/, /, " ") ? $1 : ""
 			if (letter) { sub(/^[^ ]+ /, ""); print letter substr($0, length($1) + 1) }
 			print

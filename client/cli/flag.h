@@ -17,6 +17,13 @@ struct flag {
 	size_t offset; /* of the field */
 };
 
+/* A value like "[=CODES]" counts only when it is attached with "=". Without it, values[0] is NULL.
+ */
+static inline bool flag_value_is_optional(const struct flag *flag)
+{
+	return flag->values && flag->values[0] == '[';
+}
+
 /* Each is followed by the type of its field. */
 flag_setter flag_bool;     /* bool */
 flag_setter flag_string;   /* const char *; the last one given wins */

@@ -29,7 +29,7 @@ static void print_flag(FILE *out, const struct flag *flag)
 	if (flag->name)
 		used += fprintf(out, "--%s", flag->name);
 	if (flag->values)
-		used += fprintf(out, " %s", flag->values);
+		used += fprintf(out, "%s%s", flag_value_is_optional(flag) ? "" : " ", flag->values);
 	if (used > HELP_COLUMN - 2) {
 		fputc('\n', out);
 		used = 0;

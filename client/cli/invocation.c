@@ -73,7 +73,7 @@ static int apply(struct parser *p, const struct offered_flag *offered, const cha
 {
 	const struct flag *flag = &offered->flag;
 	char *values[MAX_VALUES] = { attached };
-	size_t wanted = count_values(flag);
+	size_t wanted = flag_value_is_optional(flag) ? !!attached : count_values(flag);
 
 	if (attached && wanted == 0)
 		return error_set(p->err, -EINVAL, "%s takes no value", spelling);
@@ -118,7 +118,8 @@ static int parse_letters(struct parser *p, char *word)
 			row++;
 		if (!row->flag.set)
 			return error_set(p->err, -EINVAL, "unknown flag %s", spelling);
-		if (row->flag.values && letter[1])
+		if (flag_value_is_optional(&row->flag) ? letter[1] == '='
+						       : row->flag.values && letter[1])
 			return apply(p, row, spelling, letter + 1 + (letter[1] == '='));
 
 		int r = apply(p, row, spelling, NULL);

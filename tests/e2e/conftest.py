@@ -32,7 +32,7 @@ def build():
 
 @pytest.fixture(scope="session")
 def sanitized(build):
-    return "-fsanitize=address" in (build / "Makefile").read_text()
+    return b"__asan_init" in (build / "perfmonctl").read_bytes()
 
 
 @pytest.fixture(scope="session")
