@@ -1,6 +1,7 @@
 /* A flag is a row: its spellings, its line in --help, and how it sets a field. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 #include "common/base/error.h"
