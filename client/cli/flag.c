@@ -1,5 +1,6 @@
 #include "client/cli/flag.h"
 
+#include "client/cli/perf_habits.h"
 #include "common/base/alloc.h"
 #include "common/base/cleanup.h"
 #include "common/base/parse.h"
@@ -78,10 +79,14 @@ int flag_interval(void *field, char *const *values, struct error *err)
 
 int flag_metrics(void *field, char *const *values, struct error *err)
 {
-	if (metric_split_list(values[0], field) < 0)
+	SCOPED(strv) struct strv names = { 0 };
+
+	if (metric_split_list(values[0], &names) < 0)
 		return error_set(err, -EINVAL,
 				 "\"%s\" has an empty name, or a { or / that is not closed",
 				 values[0]);
+	FOREACH(name, names.items, names.n)
+		strv_add(field, perf_habit_metric(*name));
 	return 0;
 }
 

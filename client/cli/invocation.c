@@ -4,6 +4,7 @@
 #include <fcntl.h>
 
 #include "client/cli/git.h"
+#include "client/cli/perf_habits.h"
 #include "common/base/alloc.h"
 #include "common/base/cleanup.h"
 #include "common/base/parse.h"
@@ -41,7 +42,7 @@ struct offered_flag *invocation_flags(const struct verb *verb)
 
 	offer(&list, &n, verb->flags, false);
 	FOREACH(group, shared_groups, shared_groups_size)
-		if (verb->shared & group->bits)
+		if ((verb->shared & group->bits) && (verb->shared & group->needs) == group->needs)
 			offer(&list, &n, group->flags, true);
 	PUSH(list, n)->flag.set = NULL;
 	return list;
@@ -88,6 +89,21 @@ static int apply(struct parser *p, const struct offered_flag *offered, const cha
 	return r < 0 ? error_prefix(p->err, r, "%s", spelling) : 0;
 }
 
+static int unknown_flag(const struct parser *p, const char *spelling, const char *nearest)
+{
+	const struct verb *verb = p->call->verb;
+	const char *advice = verb && (verb->shared & (SHARED_METRICS | SHARED_TARGET))
+				     ? perf_habit_advice(spelling)
+				     : NULL;
+
+	error_fill(p->err, ERROR_LOCAL, "", "unknown flag %s", spelling);
+	if (advice)
+		error_fill_remedy(p->err, "%s", advice);
+	else if (nearest[0])
+		error_fill_remedy(p->err, "did you mean --%s?", nearest);
+	return -EINVAL;
+}
+
 static int parse_long(struct parser *p, char *word)
 {
 	char *equals = strchr(word, '=');
@@ -102,10 +118,7 @@ static int parse_long(struct parser *p, char *word)
 		if (row->flag.help)
 			suggestion_offer(&suggestion, row->flag.name);
 	}
-	error_fill(p->err, ERROR_LOCAL, "", "unknown flag %s", spelling);
-	if (suggestion.best[0])
-		error_fill_remedy(p->err, "did you mean --%s?", suggestion.best);
-	return -EINVAL;
+	return unknown_flag(p, spelling, suggestion.best);
 }
 
 static int parse_letters(struct parser *p, char *word)
@@ -117,7 +130,7 @@ static int parse_letters(struct parser *p, char *word)
 		while (row->flag.set && row->flag.letter != *letter)
 			row++;
 		if (!row->flag.set)
-			return error_set(p->err, -EINVAL, "unknown flag %s", spelling);
+			return unknown_flag(p, spelling, "");
 		if (flag_value_is_optional(&row->flag) ? letter[1] == '='
 						       : row->flag.values && letter[1])
 			return apply(p, row, spelling, letter + 1 + (letter[1] == '='));
@@ -222,7 +235,9 @@ int invocation_parse(struct invocation *call, const struct verb_group *verbs, ch
 	}
 	if (!*p.next)
 		return 0;
-	r = find_verb(verbs, *p.next++, &call->verb, err);
+	/* For those who come from perf. */
+	const char *name = *p.next++;
+	r = find_verb(verbs, streq(name, "stat") ? "run" : name, &call->verb, err);
 	if (r < 0)
 		return r;
 

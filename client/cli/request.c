@@ -8,6 +8,7 @@
 #include "common/base/cleanup.h"
 #include "common/base/cpulist.h"
 #include "common/base/text.h"
+#include "common/model/metric.h"
 
 #define TARGET_FLAGS "-p PID, -a, -C LIST, -G CGROUP and -u UNIT"
 
@@ -117,6 +118,21 @@ static int set_parts(struct start_spec *spec, const struct invocation *call, str
 	return 0;
 }
 
+/* What perf stat -d counts, after the defaults. */
+static void add_details(struct start_spec *spec, const struct invocation *call)
+{
+	bool is_command = call->verb->takes_command && !request_names_target(&call->shared);
+
+	if (spec->metrics.n == 0)
+		metric_defaults(spec->target.cpus || spec->target.cgroup ? DEFAULTS_OF_CPUS
+				: is_command                             ? DEFAULTS_OF_COMMAND
+									 : DEFAULTS_OF_PROCESS,
+				&spec->optional_metrics);
+	metric_split_list(
+		"branches,branch-misses,L1-dcache-loads,L1-dcache-load-misses,LLC-loads,LLC-load-misses",
+		&spec->optional_metrics);
+}
+
 int request_from_flags(struct request *request, const struct invocation *call, struct error *err)
 {
 	const struct shared_options *options = &call->shared;
@@ -131,6 +147,8 @@ int request_from_flags(struct request *request, const struct invocation *call, s
 	spec->no_save = options->no_save;
 
 	int r = set_target(request, call, err);
+	if (options->detailed)
+		add_details(spec, call);
 	return r < 0 ? r : set_parts(spec, call, err);
 }
 

@@ -7,7 +7,7 @@
 /* The shared flags of a verb that starts a session on a target. */
 #define SHARED_SESSION                                                                             \
 	(SHARED_DAEMON | SHARED_TARGET | SHARED_METRICS | SHARED_USER_ONLY | SHARED_INTERVAL |     \
-	 SHARED_DURATION | SHARED_BY | SHARED_SAMPLE | SHARED_TAG | SHARED_NO_SAVE)
+	 SHARED_DURATION | SHARED_BY | SHARED_SAMPLE | SHARED_TAG | SHARED_GIT | SHARED_NO_SAVE)
 
 /* Zeroed, it is empty. */
 struct request {

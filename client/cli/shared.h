@@ -31,7 +31,7 @@ struct shared_options {
 
 	struct strv metrics;
 	const char *tables, *latencies;
-	bool user_only;
+	bool user_only, detailed;
 	uint64_t interval_ns, duration_ns, sample_period;
 	struct strv by;
 
@@ -44,6 +44,7 @@ struct shared_options {
 struct shared_group {
 	unsigned bits;            /* a verb with any of these takes it */
 	const struct flag *flags; /* ended by a zeroed row */
+	unsigned needs;           /* and only if it has all of these too */
 };
 
 extern const struct shared_group shared_groups[];

@@ -55,6 +55,8 @@ struct line *board_line(struct board *board, int id, uint64_t birth, const char 
 	string_set(&line->excuse, NULL);
 	FOREACH(figure, line->figures, N_COLUMNS)
 		*figure = (struct figure){ .status = STATUS_NOT_COUNTED };
+	FOREACH(share, line->shares, SHARES)
+		share->status = STATUS_NOT_COUNTED;
 	return line;
 }
 
@@ -112,6 +114,24 @@ static struct figure cpi_of(struct board *board, const struct metrics *growth)
 	return (struct figure){ cpi->number, cpi->status };
 }
 
+static void set_shares(struct board *board, struct line *line, const struct metrics *growth)
+{
+	static const char *const names[SHARES] = { "topdown.retiring", "topdown.bad-speculation",
+						   "topdown.frontend-bound",
+						   "topdown.backend-bound" };
+
+	for (size_t i = 0; i < SHARES; i++) {
+		const struct value *share = metrics_find(growth, names[i]);
+
+		if (!value_is_known(share))
+			continue;
+		bool is_share = share->number >= -0.01 && share->number <= 1.01;
+		line->shares[i] =
+			(struct figure){ share->number, is_share ? share->status : STATUS_PARTIAL };
+		note_doubt(board, "top-down", share);
+	}
+}
+
 void board_measure(struct board *board, struct line *line, const struct metrics *now, double now_s,
 		   const struct metrics *before, double before_s)
 {
@@ -135,6 +155,7 @@ void board_measure(struct board *board, struct line *line, const struct metrics 
 					   ?: metrics_find(&growth, "cpu-clock");
 	line->figures[COLUMN_CPU] = rate(board, "CPU%", busy, seconds);
 	line->figures[COLUMN_CPI] = cpi_of(board, &growth);
+	set_shares(board, line, &growth);
 	line->figures[COLUMN_FAULTS] =
 		rate(board, "faults", metrics_find(&growth, "page-faults"), seconds);
 	line->figures[COLUMN_SWITCHES] =

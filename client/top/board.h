@@ -16,6 +16,8 @@ enum column {
 	N_COLUMNS,
 };
 
+#define SHARES 4 /* level 1 of top-down analysis, without SMT contention */
+
 struct figure {
 	double number;
 	enum status status;
@@ -26,9 +28,10 @@ struct line {
 	uint64_t birth; /* tells apart two that have had the same id */
 	char *name, *user;
 	struct figure figures[N_COLUMNS]; /* from COLUMN_CPU on */
-	char *excuse;                     /* why it is not counted, or NULL */
-	bool with_children;               /* the figures may include children that have no line */
-	float history[HISTORY];           /* of COLUMN_CPU, newest last; NAN where unknown */
+	struct figure shares[SHARES];
+	char *excuse;           /* why it is not counted, or NULL */
+	bool with_children;     /* the figures may include children that have no line */
+	float history[HISTORY]; /* of COLUMN_CPU, newest last; NAN where unknown */
 	bool seen;
 };
 
@@ -39,7 +42,8 @@ struct board {
 	struct line *lines;
 	size_t n, n_old;
 	struct strv notes;
-	bool ended; /* the target has, and these are its last figures */
+	bool shows_topdown; /* in place of faults and switches */
+	bool ended;         /* the target has, and these are its last figures */
 
 	enum column sort;
 	bool reversed;

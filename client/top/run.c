@@ -99,6 +99,9 @@ static int read_options(const struct invocation *call, struct top *top, struct e
 	if (r < 0)
 		return r;
 
+	top->board.shows_topdown = ((const struct top_options *)call->own)->topdown;
+	if (top->board.shows_topdown)
+		strv_add(&spec->metrics, "topdown");
 	spec->interval_ns = 0;
 	spec->by_thread = call->shared.pid && !spec->by_cpu;
 	spec->by_cpu = has_target && !spec->by_thread;

@@ -15,6 +15,7 @@
 #define USER_WIDTH 9
 #define NAME_WIDTH 16
 #define WIDEST_NAME 32
+#define SHARE_WIDTH 8
 #define CONTROL(letter) ((letter)&0x1f)
 
 enum {
@@ -42,6 +43,8 @@ static const struct heading {
 	[COLUMN_FAULTS] = { "FAULTS/s", 10, 'f' },
 	[COLUMN_SWITCHES] = { "SWITCHES/s", 12, 's' },
 };
+
+static const char *const share_titles[SHARES] = { "RETIRE%", "BADSPC%", "FRONT%", "BACK%" };
 
 int screen_open(struct screen **ret_screen, struct error *err)
 {
@@ -187,7 +190,24 @@ static void put_sparkline(struct pen *pen, const float *history)
 	}
 }
 
-static void draw_line(const struct screen *screen, int y, const struct line *line)
+static void put_figure(struct pen *pen, const struct figure *figure, enum column as, int width)
+{
+	char mark = figure_mark(figure);
+
+	put_right(pen,
+		  mark != ' '               ? pen->screen->doubtful
+		  : figure_is_known(figure) ? 0
+					    : A_DIM,
+		  figure_text(figure, as).text, mark, width);
+}
+
+static enum column end_of_columns(const struct board *board)
+{
+	return board->shows_topdown ? COLUMN_FAULTS : N_COLUMNS;
+}
+
+static void draw_line(const struct screen *screen, const struct board *board, int y,
+		      const struct line *line)
 {
 	struct pen pen = { screen, y, 0 };
 	AUTO_FREE char *id = xasprintf("%d", line->id);
@@ -202,16 +222,10 @@ static void draw_line(const struct screen *screen, int y, const struct line *lin
 		put(&pen, style, line->excuse);
 		return;
 	}
-	for (enum column column = COLUMN_CPU; column < N_COLUMNS; column++) {
-		const struct figure *figure = &line->figures[column];
-		char mark = figure_mark(figure);
-
-		put_right(&pen,
-			  mark != ' '               ? screen->doubtful
-			  : figure_is_known(figure) ? 0
-						    : A_DIM,
-			  figure_text(figure, column).text, mark, headings[column].width);
-	}
+	for (enum column column = COLUMN_CPU; column < end_of_columns(board); column++)
+		put_figure(&pen, &line->figures[column], column, headings[column].width);
+	FOREACH(share, line->shares, board->shows_topdown ? SHARES : 0)
+		put_figure(&pen, share, COLUMN_CPU, SHARE_WIDTH);
 	put(&pen, style, " ");
 	put_sparkline(&pen, line->history);
 }
@@ -229,7 +243,7 @@ static void draw_headings(const struct screen *screen, const struct board *board
 	AUTO_FREE char *name = xasprintf("NAME%c", sort_mark(board, COLUMN_NAME));
 
 	mvhline(pen.y, 0, ' ' | A_REVERSE, COLS);
-	for (enum column column = 0; column < N_COLUMNS; column++) {
+	for (enum column column = 0; column < end_of_columns(board); column++) {
 		attr_t style = A_REVERSE | (board->sort == column ? A_BOLD : 0);
 
 		if (column == COLUMN_NAME) {
@@ -241,6 +255,8 @@ static void draw_headings(const struct screen *screen, const struct board *board
 				  sort_mark(board, column), headings[column].width);
 		}
 	}
+	FOREACH(title, share_titles, board->shows_topdown ? SHARES : 0)
+		put_right(&pen, A_REVERSE, *title, ' ', SHARE_WIDTH);
 	put(&pen, A_REVERSE, " CPU HISTORY");
 }
 
@@ -289,6 +305,10 @@ static void gather_notes(const struct board *board, struct strv *notes)
 			strv_add_once(&marks, "+ may include new or brief children");
 		if (line->excuse)
 			strv_add_once(&marks, "* partial");
+		FOREACH(share, line->shares, SHARES)
+			if (figure_mark(share) != ' ')
+				strv_add_once(&marks, "%c %s", figure_mark(share),
+					      status_names[share->status]);
 		FOREACH(figure, line->figures, N_COLUMNS)
 			if (figure_mark(figure) != ' ')
 				strv_add_once(&marks, "%c %s", figure_mark(figure),
@@ -342,7 +362,7 @@ void screen_draw(struct screen *screen, const struct board *board)
 	screen->page = MAX(0, LINES - HEAD_LINES - draw_foot(screen, board));
 	screen->first = MAX(0, MIN(screen->first, (int)board->n - screen->page));
 	for (int i = 0; i < screen->page && screen->first + i < (int)board->n; i++)
-		draw_line(screen, HEAD_LINES + i, &board->lines[screen->first + i]);
+		draw_line(screen, board, HEAD_LINES + i, &board->lines[screen->first + i]);
 	refresh();
 }
 

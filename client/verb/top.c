@@ -3,6 +3,8 @@
 static const struct flag flags[] = {
 	{ 's', "sort", "COLUMN", "Sort by id, name, cpu (the default), cpi, faults or switches",
 	  flag_string, offsetof(struct top_options, sort) },
+	{ 0, "topdown", NULL, "Show level 1 of top-down analysis in place of faults and switches",
+	  flag_bool, offsetof(struct top_options, topdown) },
 	{ 0 },
 };
 

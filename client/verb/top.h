@@ -5,4 +5,5 @@
 
 struct top_options {
 	const char *sort;
+	bool topdown;
 };

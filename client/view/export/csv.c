@@ -6,7 +6,7 @@
 #include "common/wire/json_writer.h"
 
 #define HEADER                                                                                     \
-	"kind,variant,run,start,end,cpu,thread,name,metric,value,unit,status,reason,outcome\n"
+	"kind,variant,run,start,end,cpu,thread,name,metric,value,unit,status,reason,outcome,pid,group\n"
 
 /* Whose values these are. */
 struct owner {
@@ -52,7 +52,9 @@ static void print_value(FILE *out, const struct owner *owner, const struct part 
 	print_text(out, value->unit, ',');
 	print_text(out, status_names[value->status], ',');
 	print_text(out, value->reason, ',');
-	print_text(out, owner->outcome, '\n');
+	print_text(out, owner->outcome, ',');
+	print_index(out, part->pid ?: NONE);
+	print_text(out, part->group, '\n');
 }
 
 static void print_values(FILE *out, const struct owner *owner, const struct metrics *metrics,

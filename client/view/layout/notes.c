@@ -68,7 +68,8 @@ static bool share_a_note(const struct value *a, const struct value *b)
 	return a->status == b->status && streq(a->reason ?: "", b->reason ?: "");
 }
 
-static void add_note(const struct value *value, struct strv *names, struct strv *into)
+static void add_note(const struct metrics *metrics, const struct value *value, struct strv *names,
+		     struct strv *into)
 {
 	static const char *const verdicts[] = { [STATUS_COUNTED] = "",
 						[STATUS_SCALED] = " (scaled)",
@@ -77,12 +78,14 @@ static void add_note(const struct value *value, struct strv *names, struct strv 
 						[STATUS_UNSUPPORTED] = " (unsupported)" };
 	AUTO_FREE char *list = strv_join(names, ", ");
 	const char *reason = value->reason ?: "no reason was given";
+	/* Only a command that we start can be run under Valgrind, and only such a one has
+	 * user-time. */
+	bool could_simulate = metrics_find(metrics, "user-time") &&
+			      !metrics_find(metrics, "simulated-instructions");
 
 	if (value->status == STATUS_UNSUPPORTED && streq(list, "cycles, instructions, cpi"))
 		strv_add_once(into, "no CPI: %s%s", reason,
-			      strstr(reason, "simulated-instructions")
-				      ? ""
-				      : "; try run -m simulated-instructions");
+			      could_simulate ? "; try -m simulated-instructions" : "");
 	else
 		strv_add_once(into, "%s%s: %s", list, verdicts[value->status], reason);
 }
@@ -97,7 +100,7 @@ void notes_on_values(const struct metrics *metrics, struct strv *into)
 		FOREACH(other, metrics->values, metrics->n)
 			if (share_a_note(value, other))
 				strv_add(&names, other->name);
-		add_note(value, &names, into);
+		add_note(metrics, value, &names, into);
 	}
 }
 

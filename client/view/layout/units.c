@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <time.h>
 
+#include "client/analysis/topdown.h"
 #include "common/base/macro.h"
 #include "common/base/text.h"
 
@@ -114,6 +115,13 @@ struct label units_value(const struct value *value)
 		return (struct label){ "unsupported" };
 	if (value->status == STATUS_NOT_COUNTED)
 		return (struct label){ "not counted" };
+	if (topdown_node_of(value->name)) {
+		struct label share;
+
+		snprintf(share.text, sizeof(share.text), "%.1f%%",
+			 fmax(fmin(100 * value->number, 1e9), -1e9));
+		return share;
+	}
 	return units_number(value->number, value->unit);
 }
 

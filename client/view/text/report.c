@@ -5,6 +5,7 @@
 #include "client/view/layout/notes.h"
 #include "client/view/text/histogram.h"
 #include "client/view/text/rows.h"
+#include "client/view/text/topdown.h"
 #include "client/view/text/variants.h"
 #include "common/base/alloc.h"
 #include "common/base/buffer.h"
@@ -25,6 +26,8 @@ char *report_part_title(const struct part *part)
 		buffer_printf(&title, "cpu %d", part->cpu);
 	if (part->thread != NONE)
 		buffer_printf(&title, "%s%d", title.size ? " " : "", part->thread);
+	if (part->pid > 0)
+		buffer_printf(&title, "%d", part->pid);
 	if (part->name)
 		buffer_printf(&title, "%s%s", title.size ? " " : "", part->name);
 	return buffer_steal(&title);
@@ -124,8 +127,9 @@ static void print_values(const struct page *page, const struct digest *digest)
 			grid_add(&grid, STYLE_BOLD, "status");
 	}
 	FOREACH(value, digest->metrics.values, digest->metrics.n) {
-		/* The notes name these. */
-		if (value->status == STATUS_UNSUPPORTED)
+		/* The notes name the first kind. */
+		if (value->status == STATUS_UNSUPPORTED ||
+		    topdown_tree_shows(&digest->metrics, value))
 			continue;
 		grid_add_row(&grid);
 		grid_add(&grid, STYLE_PLAIN, "%s", value->name);
@@ -138,7 +142,9 @@ static void print_values(const struct page *page, const struct digest *digest)
 		if (has_status)
 			grid_add(&grid, STYLE_DOUBTFUL, "%s", units_status(value).text);
 	}
-	print_grid(page, &grid);
+	if (grid.n_rows > 0)
+		print_grid(page, &grid);
+	topdown_tree_print(page->view, &digest->metrics, page->markdown);
 }
 
 static void list_part_columns(const struct parts *parts, struct strv *into)
@@ -211,6 +217,8 @@ static void print_variant(const struct page *page, const struct variant *variant
 		return;
 
 	notes_on_runs(variant, failures);
+	if (variant->counted)
+		strv_add_once(notes, "counted: %s, while the command ran", variant->counted);
 	notes_on_values(&digest.metrics, notes);
 	print_values(page, &digest);
 	print_parts(page, &digest, notes);

@@ -27,6 +27,11 @@ static bool has_column(const struct value *value)
 	return value->status != STATUS_UNSUPPORTED && !streq(value->name, "wall-clock");
 }
 
+static const char *title_of(const struct value *value)
+{
+	return text_after(value->name, "topdown.") ?: value->name;
+}
+
 /* task-clock is easier to read as the CPUs that it kept busy. */
 static bool adds_cpus(const struct metrics *metrics, const struct value *value)
 {
@@ -61,7 +66,7 @@ static void print_header(const struct view *view, const struct ticker *ticker,
 	FOREACH(value, metrics->values, metrics->n) {
 		if (!has_column(value))
 			continue;
-		print_cell(view, STYLE_BOLD, value->name, value->name);
+		print_cell(view, STYLE_BOLD, title_of(value), title_of(value));
 		if (adds_cpus(metrics, value))
 			print_cell(view, STYLE_BOLD, "CPUs", "CPUs");
 	}
@@ -97,7 +102,7 @@ static void print_row(const struct view *view, const struct interval *interval, 
 
 		if (!has_column(column))
 			continue;
-		print_value(view, column->name, value, brief(value));
+		print_value(view, title_of(column), value, brief(value));
 		if (!adds_cpus(&interval->metrics, column))
 			continue;
 		if (value && length_s > 0)
