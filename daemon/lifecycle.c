@@ -79,7 +79,7 @@ static int load_settings(struct error *err)
 			   : 0;
 	if (r < 0)
 		return r;
-	settings_fit_descriptors(&loaded, open_files);
+	settings_fit_descriptors(&loaded, open_files, !options->is_private);
 	settings = loaded;
 	if (reads_file && loaded.system_wide_group[0] && loaded.system_wide_gid < 0)
 		log_notice("there is no group \"%s\", so root alone may count CPUs and cgroups",

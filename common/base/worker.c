@@ -5,9 +5,11 @@
 #include <stdbool.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "common/base/alloc.h"
+#include "common/base/clock.h"
 
 TAILQ_HEAD(jobs, job);
 
@@ -15,6 +17,7 @@ struct worker {
 	pthread_t thread;
 	bool started;
 	int event_fd;
+	void (*charge)(uid_t owner, uint64_t cpu_ns);
 
 	pthread_mutex_t lock; /* guards the rest */
 	pthread_cond_t changed;
@@ -33,6 +36,14 @@ static struct job *take(struct jobs *jobs)
 	return job;
 }
 
+uint64_t worker_thread_cpu_ns(void)
+{
+	struct timespec time;
+
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+	return time.tv_sec * NS_PER_S + time.tv_nsec;
+}
+
 /* Called with the lock held, which it lets go of meanwhile. */
 static void run_job(struct worker *worker, struct job *job)
 {
@@ -40,7 +51,10 @@ static void run_job(struct worker *worker, struct job *job)
 
 	worker->round = job->round;
 	pthread_mutex_unlock(&worker->lock);
+	uint64_t before_ns = worker_thread_cpu_ns();
 	job->run(job);
+	if (reports)
+		job->cpu_ns = worker_thread_cpu_ns() - before_ns;
 	pthread_mutex_lock(&worker->lock);
 
 	worker->unfinished--;
@@ -146,6 +160,11 @@ void worker_submit(struct worker *worker, struct job *job)
 	pthread_cond_broadcast(&worker->changed);
 }
 
+void worker_report_costs(struct worker *worker, void (*charge)(uid_t owner, uint64_t cpu_ns))
+{
+	worker->charge = charge;
+}
+
 int worker_fd(const struct worker *worker)
 {
 	return worker->event_fd;
@@ -162,6 +181,8 @@ void worker_collect(struct worker *worker)
 		pthread_mutex_unlock(&worker->lock);
 		if (!job)
 			return;
+		if (worker->charge)
+			worker->charge(job->owner, job->cpu_ns);
 		job->done(job);
 	}
 }

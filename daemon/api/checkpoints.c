@@ -8,6 +8,9 @@
 #define WARNING_INTERRUPTED                                                                        \
 	"the daemon ended before the session did; these counts go up to its last checkpoint"
 
+/* Intervals are turned into JSON about this many cells at a time, which bounds the memory. */
+#define CELLS_PER_PIECE 400
+
 struct snapshot {
 	struct job job;
 	struct checkpoints *checkpoints;
@@ -16,22 +19,42 @@ struct snapshot {
 	struct part_labels labels;
 	struct slice **intervals; /* those that the store lacks */
 	size_t n_intervals;
+	bool last_is_open; /* it will grow, so it gets a piece that the next write replaces */
 	int status;
 	struct error err;
 };
+
+static void add_pieces(struct snapshot *snapshot)
+{
+	struct store_write *write = &snapshot->write;
+	struct run *run = &write->result->variants[0].runs[0];
+	size_t cells = 0;
+
+	for (size_t i = 0; i < snapshot->n_intervals; i++) {
+		const struct slice *slice = snapshot->intervals[i];
+
+		render_interval(snapshot->plan, &snapshot->labels, slice,
+				run_add_interval(run, 0, 0));
+		cells += slice->n_rows * snapshot->plan->n_metrics;
+		if (cells < CELLS_PER_PIECE &&
+		    i + 1 + snapshot->last_is_open < snapshot->n_intervals)
+			continue;
+
+		store_write_add_pieces(write, &(struct piece_cursor){ .result = write->result,
+								      .intervals_only = true });
+		FOREACH(interval, run->intervals, run->n_intervals)
+			interval_clear(interval);
+		free(STEAL(run->intervals));
+		run->n_intervals = cells = 0;
+	}
+}
 
 static void store_snapshot(struct job *job)
 {
 	struct snapshot *snapshot = (struct snapshot *)job;
 	struct store_write *write = &snapshot->write;
-	struct run *run = &write->result->variants[0].runs[0];
 
-	FOREACH(slice, snapshot->intervals, snapshot->n_intervals)
-		render_interval(snapshot->plan, &snapshot->labels, *slice,
-				run_add_interval(run, 0, 0));
-	store_write_add_pieces(
-		write, &(struct piece_cursor){ .result = write->result, .intervals_only = true });
-
+	add_pieces(snapshot);
 	snapshot->status = store_write(service.store, write, &snapshot->err);
 	/* Better the last checkpoint than nothing. */
 	if (snapshot->status < 0 && write->state == STORED_DONE)
@@ -53,6 +76,13 @@ static void on_snapshot_stored(struct job *job)
 
 	c->is_writing = false;
 	free(STEAL(c->failure));
+	/* The store has lost the earlier writes, so everything is written again. */
+	if (snapshot->status == -ESTALE && !snapshot->write.drops_pieces) {
+		c->n_intervals = 0;
+		c->saving = SAVING_PENDING;
+		checkpoints_write(c);
+		return;
+	}
 	if (snapshot->status < 0) {
 		c->n_intervals = 0;
 		c->failure =
@@ -73,8 +103,9 @@ static void copy_new_intervals(struct checkpoints *c, struct snapshot *snapshot)
 	snapshot->write.drops_pieces = first == 0;
 	for (size_t i = first; i < log->n; i++)
 		*PUSH(snapshot->intervals, snapshot->n_intervals) = slice_copy(log->slices[i]);
-	interval_log_seal(log);
-	c->n_intervals = log->n;
+	snapshot->write.n_replaced_pieces = first > 0 && c->has_open_interval;
+	snapshot->last_is_open = c->has_open_interval = log->room > 0;
+	c->n_intervals = log->n - c->has_open_interval;
 	c->halvings = log->halvings;
 }
 

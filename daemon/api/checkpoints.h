@@ -28,6 +28,7 @@ struct checkpoints {
 
 	/* How much of the session's interval log the store has. */
 	size_t n_intervals;
+	bool has_open_interval; /* after those, one that has grown since */
 	unsigned halvings;
 };
 

@@ -10,6 +10,7 @@
 #include "daemon/api/disposal.h"
 #include "daemon/api/inbox.h"
 #include "daemon/api/service.h"
+#include "daemon/api/share.h"
 #include "daemon/policy/machine.h"
 #include "daemon/policy/quota.h"
 
@@ -34,7 +35,8 @@ struct connection {
 	struct account *account;
 	uint64_t buffered; /* charged to the account */
 	struct close_hooks close_hooks;
-	struct event *readable_event, *writable_event, *work_event;
+	struct event *readable_event, *writable_event, *retry_event;
+	struct work work;
 
 	struct inbox inbox;
 	struct buffer out;
@@ -59,7 +61,7 @@ static LIST_HEAD(, connection) connections;
 
 static void schedule(struct connection *c)
 {
-	event_active(c->work_event, 0, 0);
+	share_submit(&c->work);
 }
 
 static void go_deaf(struct connection *c)
@@ -237,7 +239,7 @@ static bool receive(struct connection *c)
 	if (!c->may_have_input || c->input_ended)
 		return false;
 	if (disposal_is_busy(c->peer.uid)) {
-		service_timer_after(c->work_event, RETRY_NS);
+		service_timer_after(c->retry_event, RETRY_NS);
 		return false;
 	}
 
@@ -308,7 +310,8 @@ static void connection_free(struct connection *c)
 	LIST_REMOVE(c, link);
 	service_event_free(&c->readable_event);
 	service_event_free(&c->writable_event);
-	service_event_free(&c->work_event);
+	service_event_free(&c->retry_event);
+	share_cancel(&c->work);
 	quota_release(c->account, MAX_BUFFERED_PER_USER, c->buffered);
 	quota_release(c->account, MAX_CONNECTIONS_PER_USER, 1);
 	disposal_close_socket(c->fd);
@@ -319,13 +322,10 @@ static void connection_free(struct connection *c)
 	free(c);
 }
 
-static void on_event(int fd, short what, void *userdata)
+static void attend(void *userdata)
 {
 	struct connection *c = userdata;
 
-	c->may_have_input |= (what & EV_READ) != 0;
-	if (what & EV_WRITE)
-		flush(c);
 	request_free(STEAL(c->answered));
 	if (c->request && c->hooks)
 		attend_call(c);
@@ -334,7 +334,16 @@ static void on_event(int fd, short what, void *userdata)
 
 	if (c->is_dismissed && !c->request && !c->is_parsing && c->out.size == 0)
 		connection_free(c);
-	service_tidy();
+}
+
+static void on_event(int fd, short what, void *userdata)
+{
+	struct connection *c = userdata;
+
+	c->may_have_input |= (what & EV_READ) != 0;
+	if (what & EV_WRITE)
+		flush(c);
+	schedule(c);
 }
 
 static int admit(int fd, struct peer *peer, struct error *err)
@@ -377,7 +386,8 @@ struct connection *connection_open(int fd)
 		 */
 		.readable_event = service_event(fd, EV_READ | EV_ET | EV_PERSIST, on_event, c),
 		.writable_event = service_event(fd, EV_WRITE | EV_ET, on_event, c),
-		.work_event = service_event(-1, 0, on_event, c),
+		.retry_event = service_event(-1, 0, on_event, c),
+		.work = { attend, c, peer.uid },
 	};
 	LIST_INSERT_HEAD(&connections, c, link);
 	event_add(c->readable_event, NULL);

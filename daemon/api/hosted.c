@@ -7,6 +7,7 @@
 #include "daemon/api/checkpoints.h"
 #include "daemon/api/retention.h"
 #include "daemon/api/service.h"
+#include "daemon/api/share.h"
 #include "daemon/pmu/kernel.h"
 #include "daemon/policy/machine.h"
 
@@ -22,6 +23,7 @@ struct hosted {
 	bool is_announced; /* Start has been answered */
 	bool is_collected; /* somebody has had the totals */
 	uint64_t next_checkpoint_ns;
+	struct work opening; /* its next step */
 	struct event *timer, *fd_events[SESSION_WATCHED_FDS];
 };
 
@@ -30,6 +32,7 @@ static LIST_HEAD(, hosted) all_hosted;
 static void hosted_free(struct hosted *h)
 {
 	LIST_REMOVE(h, link);
+	share_cancel(&h->opening);
 	service_event_free(&h->timer);
 	FOREACH(event, &h->fd_events[0], SESSION_WATCHED_FDS)
 		service_event_free(event);
@@ -113,6 +116,24 @@ static void follow_descriptors(struct hosted *h)
 	}
 }
 
+static void announce(struct hosted *h)
+{
+	SCOPED(strv) struct strv warnings = { 0 };
+	struct json_writer *w = connection_begin(h->retention.holder, false);
+
+	if (h->checkpoints.failure)
+		strv_add_once(
+			&warnings,
+			"this session cannot be stored for now, so stop it before its lease ends to get its totals: %s",
+			h->checkpoints.failure);
+	h->is_announced = true;
+	jw_string(w, "id", h->id.text);
+	if (warnings.n > 0)
+		jw_strv(w, "warnings", &warnings);
+	connection_reply(h->retention.holder);
+	audit_started(&h->owner, h->id.text, session_title(h->session));
+}
+
 void hosted_settle(struct hosted *h)
 {
 	enum session_state state = session_state(h->session);
@@ -127,28 +148,35 @@ void hosted_settle(struct hosted *h)
 	else
 		settle_ended(h);
 
-	if (!h->is_announced && !h->checkpoints.is_writing) {
-		h->is_announced = true;
-		audit_started(&h->owner, h->id.text, session_title(h->session));
-		jw_string(connection_begin(h->retention.holder, false), "id", h->id.text);
-		connection_reply(h->retention.holder);
+	if (!h->is_announced && !h->checkpoints.is_writing)
+		announce(h);
+}
+
+static void tick(void *userdata)
+{
+	struct hosted *h = userdata;
+	struct error err = { 0 };
+
+	if (session_tick(h->session, &err) < 0) {
+		connection_fail(h->retention.holder, &err);
+		hosted_free(h);
+	} else {
+		hosted_settle(h);
 	}
 }
 
 static void on_timer(int fd, short what, void *userdata)
 {
 	struct hosted *h = userdata;
-	struct error err = { 0 };
+	enum session_state state = session_state(h->session);
 
-	if (session_state(h->session) == SESSION_ENDED && !h->checkpoints.is_writing &&
-	    kernel.now_ns() >= h->retention.until_ns) {
+	if (state == SESSION_OPENING)
+		share_submit(&h->opening);
+	else if (state == SESSION_ENDED && !h->checkpoints.is_writing &&
+		 kernel.now_ns() >= h->retention.until_ns)
 		hosted_free(h);
-	} else if (session_tick(h->session, &err) < 0) {
-		connection_fail(h->retention.holder, &err);
-		hosted_free(h);
-	} else {
-		hosted_settle(h);
-	}
+	else
+		tick(h);
 }
 
 static void on_written(void *h)
@@ -198,6 +226,7 @@ int hosted_start(struct connection *connection, struct request *request, struct 
 			       .lease_ns = spec->lease_seconds * NS_PER_S,
 			       .changed = on_retention_changed,
 			       .userdata = h },
+		.opening = { tick, h, peer->uid },
 		.timer = service_event(-1, 0, on_timer, h),
 	};
 	LIST_INSERT_HEAD(&all_hosted, h, link);
@@ -237,18 +266,27 @@ struct hosted *hosted_find(const char *id, const struct peer *peer)
 
 void hosted_list(const struct peer *peer, struct entries *into)
 {
+	uint64_t now_ns = kernel.now_ns();
 	struct hosted *h;
 
 	LIST_FOREACH(h, &all_hosted, link) {
-		if (!is_visible(h, peer) || session_state(h->session) != SESSION_RUNNING)
+		const struct retention *kept = &h->retention;
+		bool is_settled = h->is_collected || h->checkpoints.saving == SAVING_UNDER_WAY ||
+				  h->checkpoints.saving == SAVING_DONE;
+
+		if (!is_visible(h, peer) || (session_state(h->session) == SESSION_ENDED &&
+					     (is_settled || kept->lease_ns == 0)))
 			continue;
 
 		struct entry *entry = PUSH(into->items, into->n);
 		entry->id = xstrdup(h->id.text);
 		entry->owner_uid = h->owner.uid;
-		entry->created_at = xstrdup(session_created_at(h->session));
-		entry->title = xstrdup(session_title(h->session));
-		dict_extend(&entry->tags, session_tags(h->session));
+		entry->lease_s = kept->lease_ns / NS_PER_S;
+		entry->lease_left_s =
+			kept->holder
+				? entry->lease_s
+				: howmany(kept->until_ns - MIN(now_ns, kept->until_ns), NS_PER_S);
+		session_describe(h->session, entry);
 	}
 }
 
@@ -279,11 +317,34 @@ struct result *hosted_result(const struct hosted *h)
 	return result;
 }
 
-static void stop_for_watcher(void *userdata)
+/* Whether root is about to change another user's session, of which the result must tell. */
+static bool is_interference(const struct hosted *h, const struct peer *caller)
 {
-	struct hosted *h = userdata;
+	return caller->uid != h->owner.uid && session_state(h->session) == SESSION_RUNNING;
+}
 
+void hosted_set_paused(struct hosted *h, const struct peer *caller, bool paused)
+{
+	if (session_is_paused(h->session) == paused)
+		return;
+	if (is_interference(h, caller))
+		session_warn(
+			h->session,
+			paused ? "root paused this session; what happened during the pause is left out"
+			       : "root resumed this session");
+	session_set_paused(h->session, paused);
+}
+
+void hosted_stop(struct hosted *h, const struct peer *caller)
+{
+	if (is_interference(h, caller))
+		session_warn(h->session, "root stopped this session");
 	session_end(h->session, END_STOPPED);
+}
+
+static void stop_for_watcher(void *h, const struct peer *caller)
+{
+	hosted_stop(h, caller);
 	hosted_settle(h);
 }
 

@@ -13,7 +13,10 @@ struct hosted;
 int hosted_start(struct connection *connection, struct request *request, struct error *err);
 /* The session with that id, if the peer may see it; otherwise NULL. */
 struct hosted *hosted_find(const char *id, const struct peer *peer);
-/* Append the running sessions that the peer may see, newest first. */
+/*
+ * Append the sessions that the peer may see, newest first: those that run, and leased ones that
+ * have ended with their totals neither stored nor fetched.
+ */
 void hosted_list(const struct peer *peer, struct entries *into);
 size_t hosted_count_running(void);
 
@@ -22,6 +25,9 @@ struct session *hosted_session(const struct hosted *hosted);
 struct result *hosted_result(const struct hosted *hosted);
 /* Do what the last change to the session calls for: set timers, store it, tell its watchers. */
 void hosted_settle(struct hosted *hosted);
+void hosted_set_paused(struct hosted *hosted, const struct peer *caller, bool paused);
+/* hosted_join or hosted_settle must follow. */
+void hosted_stop(struct hosted *hosted, const struct peer *caller);
 /* Have the connection's call answered with the totals, once they are final and stored. */
 void hosted_join(struct hosted *hosted, struct connection *connection, enum watcher_kind kind);
 

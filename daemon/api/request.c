@@ -10,7 +10,7 @@
 static const struct method *find_method(const char *name, struct error *err)
 {
 	static const struct method *const tables[] = { session_methods, result_methods,
-						       describing_methods };
+						       describing_methods, lab_methods };
 
 	FOREACH(table, tables, ARRAY_SIZE(tables))
 		for (const struct method *method = *table; method->name; method++)

@@ -19,7 +19,7 @@ struct method {
 };
 
 /* Each is ended by a zeroed row. */
-extern const struct method describing_methods[], session_methods[], result_methods[];
+extern const struct method describing_methods[], session_methods[], result_methods[], lab_methods[];
 
 /* It has a field for each parameter of each method. */
 struct request {

@@ -2,6 +2,7 @@
 
 #include "common/base/clock.h"
 #include "common/base/log.h"
+#include "daemon/api/share.h"
 #include "daemon/pmu/kernel.h"
 
 /* How long other callbacks may run before the loop looks for ticks that are due. */
@@ -42,6 +43,7 @@ static struct event *watch_worker(struct worker *worker)
 	struct event *event =
 		service_event(worker_fd(worker), EV_READ | EV_PERSIST, on_work_done, worker);
 
+	worker_report_costs(worker, share_charge);
 	event_add(event, NULL);
 	return event;
 }
@@ -89,6 +91,7 @@ void service_finish(void)
 	worker_free(STEAL(service.parse_worker));
 	worker_free(STEAL(service.store_worker));
 	store_free(STEAL(service.store));
+	shares_forget();
 	if (service.loop)
 		event_base_free(STEAL(service.loop));
 }

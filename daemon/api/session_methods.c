@@ -1,4 +1,5 @@
 /* The methods that start, watch and stop sessions. */
+#include "common/base/alloc.h"
 #include "common/wire/encode.h"
 #include "daemon/api/hosted.h"
 #include "daemon/api/result_methods.h"
@@ -24,7 +25,7 @@ static int set_paused(struct connection *connection, const char *id, bool paused
 
 	if (!hosted)
 		return id_not_found(id, err);
-	session_set_paused(hosted_session(hosted), paused);
+	hosted_set_paused(hosted, connection_peer(connection), paused);
 	connection_begin(connection, false);
 	connection_reply(connection);
 	return 0;
@@ -38,6 +39,28 @@ static int handle_pause(struct connection *connection, struct request *request, 
 static int handle_resume(struct connection *connection, struct request *request, struct error *err)
 {
 	return set_paused(connection, request->id, false, err);
+}
+
+static void decode_mark(struct json_reader *r, struct json_object *parameters, struct request *into)
+{
+	request_decode_id(r, parameters, into);
+	jr_require(r, parameters, "region");
+	into->text = xstrdup(jr_string(r, parameters, "region"));
+	into->is_end = jr_bool(r, parameters, "end", false);
+}
+
+static int handle_mark(struct connection *connection, struct request *request, struct error *err)
+{
+	struct hosted *hosted = hosted_find(request->id, connection_peer(connection));
+
+	if (!hosted || session_state(hosted_session(hosted)) != SESSION_RUNNING)
+		return id_not_found(request->id, err);
+	int r = session_mark(hosted_session(hosted), request->text, request->is_end, err);
+	if (r < 0)
+		return r;
+	connection_begin(connection, false);
+	connection_reply(connection);
+	return 0;
 }
 
 /* In the next three, the store answers for a session that ended a while ago. */
@@ -73,7 +96,7 @@ static int handle_stop(struct connection *connection, struct request *request, s
 
 	if (!hosted)
 		return reply_with_stored_totals(connection);
-	session_end(hosted_session(hosted), END_STOPPED);
+	hosted_stop(hosted, connection_peer(connection));
 	hosted_join(hosted, connection, WATCH_TOTALS);
 	return 0;
 }
@@ -102,6 +125,7 @@ const struct method session_methods[] = {
 	{ COUNTERS_INTERFACE ".Watch", "id stopOnCall", true, decode_watch, handle_watch },
 	{ COUNTERS_INTERFACE ".Pause", "id", false, request_decode_id, handle_pause },
 	{ COUNTERS_INTERFACE ".Resume", "id", false, request_decode_id, handle_resume },
+	{ COUNTERS_INTERFACE ".Mark", "id region end", false, decode_mark, handle_mark },
 	{ COUNTERS_INTERFACE ".ListSessions", "", false, NULL, handle_list },
 	{ 0 },
 };

@@ -34,6 +34,7 @@ static void write_interval(const struct session *session, const struct slice *sl
 	struct json_writer w = varlink_begin_reply(into, true);
 
 	render_interval(session_plan(session), session_labels(session), slice, &interval);
+	interval.user_only = session_is_user_only(session);
 	encode_interval(&w, "interval", &interval);
 	varlink_end(&w);
 }
@@ -89,9 +90,9 @@ static void replay(struct watcher *watcher)
 
 static void stop_session(void *userdata)
 {
-	const struct watchers *watchers = ((struct watcher *)userdata)->watchers;
+	const struct watcher *watcher = userdata;
 
-	watchers->stop(watchers->userdata);
+	watcher->watchers->stop(watcher->watchers->userdata, connection_peer(watcher->connection));
 }
 
 void watchers_add(struct watchers *watchers, struct connection *connection, enum watcher_kind kind)

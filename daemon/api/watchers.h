@@ -13,7 +13,7 @@ enum watcher_kind {
 struct watchers {
 	LIST_HEAD(, watcher) watchers;
 	struct session *session;
-	void (*stop)(void *userdata); /* stop the session */
+	void (*stop)(void *userdata, const struct peer *caller); /* stop the session */
 	void *userdata;
 };
 

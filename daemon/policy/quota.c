@@ -53,9 +53,42 @@ void accounts_forget(void)
 	}
 }
 
+const struct account *account_next(const struct account *account)
+{
+	const struct account *next = account ? account->next : NULL;
+
+	for (size_t i = account ? account->uid % BUCKETS + 1 : 0; !next && i < BUCKETS; i++)
+		next = buckets[i];
+	return next;
+}
+
+bool account_is_idle(const struct account *account)
+{
+	FOREACH(used, account->used, N_SETTINGS)
+		if (*used > 0)
+			return false;
+	return true;
+}
+
 uid_t account_uid(const struct account *account)
 {
 	return account->uid;
+}
+
+static int refuse(enum setting setting, uint64_t needed, uint64_t limit, struct error *err)
+{
+	int r = settings_refuse(setting, needed, limit, err);
+	bool was_lowered = setting == MAX_DESCRIPTORS ||
+			   (setting == MAX_DESCRIPTORS_PER_USER &&
+			    limit == settings_less_reserve(settings.numbers[MAX_DESCRIPTORS]) / 2);
+
+	if (was_lowered && settings.descriptor_limit > 0)
+		error_fill_remedy(
+			err,
+			"count fewer threads or events, or have an administrator raise the daemon's LimitNOFILE= from %" PRIu64
+			", which bounds %s=",
+			settings.descriptor_limit, setting_rows[setting].key);
+	return r;
 }
 
 int quota_take(struct account *account, enum setting resource, uint64_t amount, struct error *err)
@@ -64,23 +97,14 @@ int quota_take(struct account *account, enum setting resource, uint64_t amount, 
 	uint64_t limit = settings.numbers[resource];
 
 	if (account->used[resource] + amount > limit)
-		return settings_refuse(resource, account->used[resource] + amount, limit, err);
+		return refuse(resource, account->used[resource] + amount, limit, err);
 
 	/* One person may own many uids, so root has a reserve that they cannot touch. */
 	limit = settings.numbers[for_all];
 	if (account->uid != 0)
 		limit = settings_less_reserve(limit);
-	if (used_by_all[resource] + amount > limit) {
-		int r = settings_refuse(for_all, used_by_all[resource] + amount, limit, err);
-
-		if (for_all == MAX_DESCRIPTORS && settings.descriptor_limit > 0)
-			error_fill_remedy(
-				err,
-				"count fewer threads or events, or have an administrator raise the daemon's LimitNOFILE= from %" PRIu64
-				", which bounds MaxDescriptors=",
-				settings.descriptor_limit);
-		return r;
-	}
+	if (used_by_all[resource] + amount > limit)
+		return refuse(for_all, used_by_all[resource] + amount, limit, err);
 	account->used[resource] += amount;
 	used_by_all[resource] += amount;
 	return 0;
@@ -105,6 +129,11 @@ int quota_resize(struct account *account, enum setting resource, uint64_t *held,
 	}
 	*held = amount;
 	return 0;
+}
+
+uint64_t quota_held(const struct account *account, enum setting resource)
+{
+	return account->used[resource];
 }
 
 uint64_t quota_in_use(enum setting resource)

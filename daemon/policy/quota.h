@@ -11,6 +11,10 @@ struct account;
 /* Accounts last until accounts_forget, so that a user cannot reset a rate by reconnecting. */
 struct account *account_of(uid_t uid);
 void accounts_forget(void);
+/* The one after it, in no useful order, or NULL. For NULL, the first. */
+const struct account *account_next(const struct account *account);
+/* Whether it holds nothing. */
+bool account_is_idle(const struct account *account);
 uid_t account_uid(const struct account *account);
 
 /* A resource is named by its limit on each user, such as MAX_SESSIONS_PER_USER. */
@@ -19,6 +23,7 @@ void quota_release(struct account *account, enum setting resource, uint64_t amou
 /* Take or release, so that *held becomes `amount`. On failure it stays as it was. */
 int quota_resize(struct account *account, enum setting resource, uint64_t *held, uint64_t amount,
 		 struct error *err);
+uint64_t quota_held(const struct account *account, enum setting resource);
 /* Over all users. */
 uint64_t quota_in_use(enum setting resource);
 

@@ -28,6 +28,8 @@ const struct setting_row setting_rows[N_SETTINGS] = {
 	[MAX_SAMPLE_RATE_PER_USER] = { "MaxSampleRatePerUser", SETTING_COUNT, 200000, 1, "samples a second for one user" },
 	[MIN_INTERVAL] = { "MinInterval", SETTING_NS, NS_PER_MS, 100 * NS_PER_US, "an interval" },
 	[MAX_LEASE] = { "MaxLease", SETTING_NS, NS_PER_S * 86400 * 7, 0, "a lease" },
+	[MAX_TURN] = { "MaxTurn", SETTING_NS, 900 * NS_PER_S, 10 * NS_PER_MS, "" },
+	[MAX_SESSION_VALUES] = { "MaxSessionValues", SETTING_COUNT, 131072, 64, "a session's metrics times its threads or CPUs" },
 	[MAX_MESSAGE_SIZE] = { "MaxMessageSize", SETTING_BYTES, MIB(4), KIB(1), "one message" },
 	[MAX_HISTORY_SIZE] = { "MaxHistorySize", SETTING_BYTES, MIB(1), KIB(1), "a session's intervals" },
 	[MAX_RESULT_SIZE] = { "MaxResultSize", SETTING_BYTES, MIB(256), KIB(1), "one result" },
@@ -47,17 +49,25 @@ struct settings settings_preset(void)
 	return preset;
 }
 
-void settings_fit_descriptors(struct settings *fitted, uint64_t open_files)
+/* Where a machine-wide limit has to shrink, one user gets at most half of it. */
+static bool shrink(uint64_t *numbers, enum setting resource, uint64_t most, bool is_shared)
+{
+	if (numbers[resource + 1] <= most)
+		return false;
+	numbers[resource + 1] = most;
+	if (is_shared)
+		numbers[resource] = MIN(numbers[resource], MAX(settings_less_reserve(most) / 2, 1));
+	return true;
+}
+
+void settings_fit_descriptors(struct settings *fitted, uint64_t open_files, bool is_shared)
 {
 	uint64_t *numbers = fitted->numbers;
 	uint64_t spare = open_files - MIN(OWN_DESCRIPTORS, open_files / 2);
 
-	numbers[MAX_CONNECTIONS] = MIN(numbers[MAX_CONNECTIONS], spare / 4);
-	spare -= numbers[MAX_CONNECTIONS];
-	if (spare < numbers[MAX_DESCRIPTORS]) {
-		numbers[MAX_DESCRIPTORS] = spare;
+	shrink(numbers, MAX_CONNECTIONS_PER_USER, spare / 4, is_shared);
+	if (shrink(numbers, MAX_DESCRIPTORS_PER_USER, spare - numbers[MAX_CONNECTIONS], is_shared))
 		fitted->descriptor_limit = open_files;
-	}
 }
 
 uint64_t settings_less_reserve(uint64_t limit)

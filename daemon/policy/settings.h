@@ -24,6 +24,8 @@ enum setting {
 	MAX_SAMPLE_RATE_PER_USER,
 	MIN_INTERVAL,
 	MAX_LEASE,
+	MAX_TURN,
+	MAX_SESSION_VALUES,
 	MAX_MESSAGE_SIZE,
 	MAX_HISTORY_SIZE,
 	MAX_RESULT_SIZE,
@@ -50,7 +52,7 @@ struct settings {
 	uint64_t numbers[N_SETTINGS];
 	char system_wide_group[256]; /* empty for root alone */
 	int64_t system_wide_gid;     /* -1 if there is no such group */
-	uint64_t descriptor_limit;   /* the process's own, if that is what bounds MAX_DESCRIPTORS */
+	uint64_t descriptor_limit;   /* the process's own, if it has lowered MAX_DESCRIPTORS */
 };
 
 extern const struct setting_row setting_rows[N_SETTINGS];
@@ -59,7 +61,7 @@ extern struct settings settings;
 
 struct settings settings_preset(void);
 /* Lower the limits that would not fit into this many open files. */
-void settings_fit_descriptors(struct settings *fitted, uint64_t open_files);
+void settings_fit_descriptors(struct settings *fitted, uint64_t open_files, bool is_shared);
 /* What is left of a machine-wide limit for users other than root. */
 uint64_t settings_less_reserve(uint64_t limit);
 /* Fill err with an ERROR_QUOTA_EXCEEDED that names the limit and its key. Returns -EDQUOT. */

@@ -28,8 +28,19 @@ static void halve(struct interval_log *log)
 	log->halvings++;
 }
 
+static uint64_t intervals_per_entry(const struct interval_log *log)
+{
+	return UINT64_C(1) << MIN(log->halvings, MOST_HALVINGS_HEEDED);
+}
+
 void interval_log_add(struct interval_log *log, const struct slice *interval, size_t limit_bytes)
 {
+	if (log->room == 0 && log->n >= FEWEST_ENTRIES &&
+	    log->bytes + slice_bytes(interval) > limit_bytes) {
+		/* An entry that finds no partner is only half full. */
+		log->room = log->n % 2 * intervals_per_entry(log);
+		halve(log);
+	}
 	if (log->room > 0) {
 		struct slice **last = &log->slices[log->n - 1];
 
@@ -39,17 +50,9 @@ void interval_log_add(struct interval_log *log, const struct slice *interval, si
 		log->room--;
 		return;
 	}
-
-	if (log->n >= FEWEST_ENTRIES && log->bytes + slice_bytes(interval) > limit_bytes)
-		halve(log);
 	*PUSH(log->slices, log->n) = slice_copy(interval);
 	log->bytes += slice_bytes(interval);
-	log->room = (UINT64_C(1) << MIN(log->halvings, MOST_HALVINGS_HEEDED)) - 1;
-}
-
-void interval_log_seal(struct interval_log *log)
-{
-	log->room = 0;
+	log->room = intervals_per_entry(log) - 1;
 }
 
 void interval_log_clear(struct interval_log *log)

@@ -15,6 +15,5 @@ struct interval_log {
 };
 
 void interval_log_add(struct interval_log *log, const struct slice *interval, size_t limit_bytes);
-/* Start a new entry with the next interval, so that only a halving changes those there are. */
-void interval_log_seal(struct interval_log *log);
+
 void interval_log_clear(struct interval_log *log);

@@ -5,13 +5,16 @@
 #include "daemon/pmu/kernel.h"
 #include "daemon/policy/machine.h"
 #include "daemon/session/attach.h"
+#include "daemon/session/regions.h"
 #include "daemon/session/render.h"
+#include "daemon/session/rusage.h"
 #include "daemon/session/sampler.h"
 #include "daemon/session/sentinel.h"
 
 #define DRAIN_EVERY_NS (10 * NS_PER_MS)
 /* CPUs come and go, and cgroups are removed, without any descriptor telling. */
 #define PATROL_EVERY_NS NS_PER_S
+#define RUSAGE_EVERY_NS NS_PER_S /* nothing can be read of a process once it is reaped */
 #define MANY_SESSIONS 16
 #define TICK_GRID_DIVISOR 50
 #define COARSEST_TICK_GRID_NS (2 * NS_PER_MS)
@@ -29,7 +32,7 @@ struct session {
 	char *title, *created_at;
 	struct dict tags;
 	struct strv warnings;
-	bool user_only, sends_samples, paused;
+	bool user_only, sends_samples, each_exec, paused;
 	uint64_t interval_ns, duration_ns;
 
 	struct plan *plan;
@@ -39,10 +42,13 @@ struct session {
 	struct sentinel sentinel;
 	struct cpulist opened_cpus;
 	struct sampler *sampler;
+	struct rusage_meter rusage;
+	struct regions regions;
 
 	uint64_t started_ns, polled_ns, cut_ns;
 	uint64_t active_ns, active_at_cut_ns; /* time that was not paused */
-	uint64_t next_step_ns, next_tick_ns, next_drain_ns, next_patrol_ns, stop_ns, expire_ns;
+	uint64_t next_step_ns, next_tick_ns, next_drain_ns, next_patrol_ns, next_rusage_ns;
+	uint64_t stop_ns, expire_ns;
 	uint64_t ticks; /* that have passed since the last cut */
 
 	struct interval_log intervals;
@@ -62,6 +68,21 @@ static int check_limits(const struct start_spec *spec, struct error *err)
 	return 0;
 }
 
+static int make_plan(struct session *s, const struct start_spec *spec, const struct peer *peer,
+		     struct error *err)
+{
+	SCOPED(strv) struct strv metrics = { 0 };
+	SCOPED(strv) struct strv optional = { 0 };
+	struct start_spec counted = *spec;
+
+	if (s->target->kind == TARGET_PROCESS && !spec->target.on_exec && !spec->target.each_exec) {
+		rusage_select(&s->rusage, spec, &metrics, &optional);
+		counted.metrics = metrics;
+		counted.optional_metrics = optional;
+	}
+	return plan_new(&counted, s->target->kind, peer, &s->plan, err);
+}
+
 static int prepare(struct session *s, const struct start_spec *spec, const struct peer *peer,
 		   int pidfd, struct error *err)
 {
@@ -72,7 +93,7 @@ static int prepare(struct session *s, const struct start_spec *spec, const struc
 	if (r == 0)
 		r = target_open(&spec->target, peer, pidfd, &s->target, err);
 	if (r == 0)
-		r = plan_new(spec, s->target->kind, peer, &s->plan, err);
+		r = make_plan(s, spec, peer, err);
 	if (r < 0)
 		return r;
 
@@ -103,6 +124,7 @@ int session_new(const struct start_spec *spec, const struct peer *peer, int pidf
 		.userdata = userdata,
 		.user_only = spec->user_only,
 		.sends_samples = spec->send_samples,
+		.each_exec = spec->target.each_exec,
 		.paused = spec->paused,
 		.interval_ns = spec->interval_ns,
 		.duration_ns = spec->duration_ns,
@@ -133,6 +155,7 @@ void session_free(struct session *s)
 		return;
 	release_kernel(s);
 	sampler_free(s->sampler);
+	regions_clear(&s->regions);
 	interval_log_clear(&s->intervals);
 	slice_free(s->totals);
 	free(s->labels.items);
@@ -194,6 +217,14 @@ static int begin(struct session *s, struct error *err)
 	/* As at every later reading, the time is taken first. */
 	uint64_t now_ns = s->started_ns = s->polled_ns = s->cut_ns = kernel.now_ns();
 	counters_begin(s->counters);
+	/* Each Read and each tick renders this many values, while every other call waits. */
+	uint64_t n_values = s->plan->n_metrics * (1 + counters_labels(s->counters)->n);
+	if (n_values > settings.numbers[MAX_SESSION_VALUES])
+		return settings_refuse(MAX_SESSION_VALUES, n_values,
+				       settings.numbers[MAX_SESSION_VALUES], err);
+
+	rusage_poll(&s->rusage, s->target->pid, false);
+	s->next_rusage_ns = later(now_ns, s->rusage.wanted ? RUSAGE_EVERY_NS : 0);
 	s->created_at = clock_format(clock_realtime_ns());
 	s->next_tick_ns = later(now_ns, s->interval_ns);
 	s->stop_ns = later(now_ns, s->duration_ns);
@@ -216,6 +247,8 @@ static void take_reading(struct session *s, enum poll_mode mode, uint64_t now_ns
 {
 	counters_poll(s->counters, s->paused ? POLL_DISCARD : mode);
 	drain(s);
+	if (mode == POLL_FINAL)
+		rusage_poll(&s->rusage, s->target->pid, !s->paused);
 	if (!s->paused)
 		s->active_ns += now_ns - s->polled_ns;
 	s->polled_ns = now_ns;
@@ -309,6 +342,10 @@ static void run_due(struct session *s, uint64_t now_ns)
 		drain(s);
 	if (ticks)
 		cut_interval(s);
+	if (now_ns >= s->next_rusage_ns) {
+		s->next_rusage_ns = now_ns + RUSAGE_EVERY_NS;
+		rusage_poll(&s->rusage, s->target->pid, !s->paused);
+	}
 	quota_count_tick(s->account, now_ns, kernel.now_ns());
 }
 
@@ -349,7 +386,8 @@ uint64_t session_deadline(const struct session *s)
 
 	uint64_t reading_ns = on_grid(s, MIN(s->next_tick_ns, s->next_patrol_ns)),
 		 end_ns = MIN(s->stop_ns, s->expire_ns);
-	return MIN(reading_ns, MIN(s->next_drain_ns, end_ns));
+	uint64_t chore_ns = MIN(s->next_drain_ns, s->next_rusage_ns);
+	return MIN(reading_ns, MIN(chore_ns, end_ns));
 }
 
 void session_watched_fds(const struct session *s, int ret_fds[SESSION_WATCHED_FDS])
@@ -380,6 +418,20 @@ void session_set_paused(struct session *s, bool paused)
 		return;
 	take_reading(s, POLL_FINAL, kernel.now_ns());
 	s->paused = paused;
+}
+
+int session_mark(struct session *s, const char *region, bool is_end, struct error *err)
+{
+	take_reading(s, POLL_FINAL, kernel.now_ns());
+	AUTO(slice) struct slice *totals = counters_totals(s->counters);
+
+	totals->active_ns = s->active_ns;
+	return regions_mark(&s->regions, s->plan, region, is_end, totals, err);
+}
+
+void session_warn(struct session *s, const char *warning)
+{
+	strv_add_once(&s->warnings, "%s", warning);
 }
 
 void session_expire_at(struct session *s, uint64_t time_ns)
@@ -440,6 +492,9 @@ struct result *session_result(const struct session *s)
 	totals->active_ns = s->active_ns;
 	render_totals(s->plan, session_labels(s), totals,
 		      s->sampler ? sampler_totals(s->sampler) : NULL, run, &result->warnings);
+	rusage_render(&s->rusage, &run->metrics);
+	regions_render(&s->regions, s->plan, totals, s->state == SESSION_ENDED || s->each_exec, run,
+		       &result->warnings);
 	return result;
 }
 
@@ -453,14 +508,26 @@ const char *session_title(const struct session *s)
 	return s->title;
 }
 
-const char *session_created_at(const struct session *s)
+void session_describe(const struct session *s, struct entry *into)
 {
-	return s->created_at;
+	into->created_at = xstrdup(s->created_at);
+	into->title = xstrdup(s->title);
+	into->state = xstrdup(s->state == SESSION_ENDED ? "ended"
+			      : s->paused               ? "paused"
+							: "running");
+	dict_extend(&into->tags, &s->tags);
+	FOREACH(metric, s->plan->metrics, s->plan->n_metrics)
+		strv_add(&into->metrics, metric->name);
 }
 
-const struct dict *session_tags(const struct session *s)
+bool session_is_paused(const struct session *s)
 {
-	return &s->tags;
+	return s->paused;
+}
+
+bool session_is_user_only(const struct session *s)
+{
+	return s->user_only;
 }
 
 bool session_has_intervals(const struct session *s)
@@ -487,7 +554,7 @@ size_t session_bytes(const struct session *s)
 {
 	size_t bytes = sizeof(*s) + s->plan->n_events * sizeof(struct plan_event) +
 		       s->plan->n_groups * sizeof(struct group_spec) +
-		       s->labels.n * sizeof(struct part_label) +
+		       s->labels.n * sizeof(struct part_label) + regions_bytes(&s->regions) +
 		       (s->totals ? slice_bytes(s->totals) : 0);
 
 	for (size_t i = 0; s->sampler && i < s->plan->n_events; i++)

@@ -47,11 +47,18 @@ void session_expire_at(struct session *session, uint64_t time_ns);
 /* Read a last time, pass on the last interval, and close the counters. */
 void session_end(struct session *session, enum run_end end);
 
+/* Begin or end a call of a region. The session must be running. */
+int session_mark(struct session *session, const char *region, bool is_end, struct error *err);
+/* Add a warning to its results, once. */
+void session_warn(struct session *session, const char *warning);
+
 /* The totals as of the last reading, without intervals and without an id. Not while opening. */
 struct result *session_result(const struct session *session);
 const char *session_title(const struct session *session);
-const char *session_created_at(const struct session *session);
-const struct dict *session_tags(const struct session *session);
+/* Fill all but the id, the owner and the lease. */
+void session_describe(const struct session *session, struct entry *into);
+bool session_is_paused(const struct session *session);
+bool session_is_user_only(const struct session *session);
 bool session_has_intervals(const struct session *session);
 struct plan *session_plan(const struct session *session);
 const struct part_labels *session_labels(const struct session *session);

@@ -2,6 +2,7 @@
 
 import contextlib
 import fcntl
+import itertools
 import json
 import pathlib
 import re
@@ -118,7 +119,8 @@ def test_too_few_descriptors_fail_one_attach_and_leak_none(ctl, daemon):
         session = client.call("Start", target={"pid": small.pid}, metrics=["page-faults"])
         key, needed, limit = exceeded(client, "Start", target={"pid": large.pid},
                                       metrics=FOUR_EVENTS)
-        assert key == "MaxDescriptors" and needed >= 2400 and 0 < limit < 1024
+        assert key == "MaxDescriptorsPerUser" and needed >= 2400
+        assert 0 < limit <= limits(daemon)["MaxDescriptors"] / 2 < 512
         small.tell("touch")
         run = first_run(client.call("Stop", **session)["result"])
     assert run["metrics"]["page-faults"]["value"] >= 1000
@@ -190,3 +192,36 @@ def test_half_sent_messages_are_under_quota(daemon):
 
 def unread(client):
     return int.from_bytes(fcntl.ioctl(client.socket, termios.TIOCOUTQ, bytes(4)), sys.byteorder)
+
+
+def test_one_call_cannot_ask_for_any_number_of_values(ctl, daemon):
+    daemon.restart(MaxSessionValues=64)
+    with daemon.connect() as client:
+        assert exceeded(client, "Start", target={"pid": ctl.threads("idle", 19).pid}, by=["thread"],
+                        metrics=FOUR_EVENTS) == ("MaxSessionValues", 4 * 21, 64)
+
+
+def test_a_user_cannot_keep_the_turn_by_queueing_many_times(daemon):
+    daemon.restart(MaxTurn="50ms")
+    with contextlib.ExitStack() as held:
+        greedy = [held.enter_context(daemon.connect(BOB)) for _ in range(200)]
+        for client in greedy:
+            next(client.stream("TakeTurn"))
+        polite = held.enter_context(daemon.connect(ALICE)).stream("TakeTurn")
+        places = [reply["place"] for reply in itertools.takewhile(lambda r: r["place"], polite)]
+    # It is told its place on arrival, and the next word is that its turn has come.
+    assert len(places) <= 1
+
+
+def test_only_root_sees_what_other_users_hold(ctl, daemon):
+    target = {"pid": ctl.threads("idle", 1, user=ALICE).pid}
+    with daemon.connect(ALICE) as alice, daemon.connect(BOB) as bob, daemon.connect() as root:
+        alice.call("Stop", **alice.call("Start", target=target, metrics=["cs"]))
+        alice.call("Start", target=target, metrics=["cs"])
+        assert [user["uid"] for user in bob.call("ListUsage")["users"]] == [BOB.uid]
+        usage = root.call("ListUsage")
+    used = {user["uid"]: user["used"] for user in usage["users"]}
+    assert set(used) == {0, ALICE.uid, BOB.uid}
+    assert used[ALICE.uid]["MaxSessionsPerUser"] == 1
+    assert used[ALICE.uid]["MaxDescriptorsPerUser"] == 4
+    assert used[ALICE.uid]["MaxStoredPerUser"] == usage["all"]["MaxStored"] > 0

@@ -1,8 +1,10 @@
 """Sessions over the socket, on the real kernel's software events."""
 
+import itertools
 import os
 import pathlib
 import signal
+import sys
 
 import pytest
 
@@ -48,7 +50,8 @@ def test_defaults_that_the_machine_lacks_are_null_with_a_reason(ctl, daemon):
         target.tell("touch")
         metrics = totals(client, session)["metrics"]
     assert list(metrics) == ["wall-clock", "task-clock", "cycles", "instructions", "cpi",
-                             "page-faults", "context-switches"]
+                             "page-faults", "context-switches", "user-time", "system-time",
+                             "maxrss"]
     if has_pmu:
         assert metrics["cpi"]["value"] > 0
     else:
@@ -276,3 +279,88 @@ def test_sampling_is_under_quota(ctl, daemon):
 
         wait_for(throttled, "the sampling to be throttled")
         assert totals(client, session)["metrics"]["page-faults"]["status"] == "partial"
+
+
+WORKER = """
+import os, sys
+def work():
+    until = os.times().user + 0.2
+    while os.times().user < until:
+        sum(range(10000))
+    print(flush=True)
+    sys.stdin.readline()
+len(b"x" * (200 << 20))
+work()
+len(b"x" * (50 << 20))
+kept = b"x" * (50 << 20)
+work()
+"""
+
+
+def cpu_seconds(process):
+    fields = pathlib.Path(f"/proc/{process.pid}/stat").read_text().rsplit(")", 1)[1].split()
+    return [int(ticks) / os.sysconf("SC_CLK_TCK") for ticks in fields[11:13]]
+
+
+def test_cpu_times_and_memory_are_those_since_the_attach(ctl, daemon):
+    target = ctl.spawn(sys.executable, "-c", WORKER)
+    target.stdout.readline()
+    with daemon.connect() as client:
+        before = cpu_seconds(target)
+        session = start(client, target, metrics=["faults,user-time", "system-time", "maxrss"])
+        print(file=target.stdin, flush=True)
+        target.stdout.readline()
+        run = totals(client, session)
+    for name, earlier, later in zip(("user-time", "system-time"), before, cpu_seconds(target)):
+        assert number(run, name) == pytest.approx(later - earlier, abs=0.05)
+    assert number(run, "user-time") > 0.15
+    assert 50 << 20 < number(run, "maxrss") < 100 << 20
+
+
+def test_the_result_tells_what_root_did_to_it(ctl, daemon):
+    target = ctl.threads("idle", 1, user=ALICE)
+    with daemon.connect(ALICE) as owner, daemon.connect() as root:
+        own, meddled = (start(owner, target, leaseSeconds=60) for _ in range(2))
+        owner.call("Pause", id=own)
+        root.call("Pause", id=meddled)
+        entry = owner.call("ListSessions")["sessions"][0]
+        assert (entry["state"], entry["metrics"], entry["leaseSeconds"]) == ("paused", FAULTS, 60)
+        owner.call("Stop", id=own)
+        for session in (own, meddled):
+            root.call("Stop", id=session)
+        assert owner.call("GetResult", id=own)["result"]["warnings"] == []
+        warnings = owner.call("GetResult", id=meddled)["result"]["warnings"]
+    assert [warning[:11] for warning in warnings] == ["root paused", "root stoppe"]
+
+
+def test_sessions_that_cannot_be_stored_are_announced_listed_and_cleared(ctl, daemon):
+    daemon.restart(MaxStoredPerUser=0, MaxSessionsPerUser=2)
+    target = ctl.threads("idle", 1)
+    with daemon.connect() as client:
+        for _ in range(2):
+            reply = client.call("Start", target={"pid": target.pid}, leaseSeconds=3600)
+            assert "cannot be stored" in reply["warnings"][0]
+    target.kill()
+    with daemon.connect() as client:
+        def listed():
+            return client.call("ListSessions")["sessions"]
+
+        wait_for(lambda: [entry["state"] for entry in listed()] == ["ended"] * 2, "their end")
+        for entry in listed():
+            assert "not saved" in client.call("Stop", id=entry["id"])["result"]["warnings"][-1]
+        assert listed() == []
+        assert start(client, ctl.threads("idle", 1))
+
+
+def test_a_session_writes_its_result_anew_if_the_store_has_lost_its_checkpoints(ctl, daemon):
+    target = ctl.threads("idle", 1)
+    daemon.restart(CheckpointInterval="10ms")
+    with daemon.connect() as client:
+        session = start(client, target, intervalNs=MS, leaseSeconds=60)
+        with daemon.connect() as watcher:
+            assert list(itertools.islice(watcher.stream("Watch", id=session), 50))
+        daemon.state.rename(daemon.state.with_name("moved"))
+        assert client.call("Stop", id=session)["result"]["id"] == session
+        pieces = list(client.stream("GetResult", id=session))[1:]
+    intervals = [interval for piece in pieces for interval in piece["intervals"]]
+    assert [i["startNs"] for i in intervals] == [0] + [i["endNs"] for i in intervals[:-1]]

@@ -9,6 +9,7 @@
 #include "daemon/api/disposal.h"
 #include "daemon/api/hosted.h"
 #include "daemon/api/service.h"
+#include "daemon/api/share.h"
 #include "tests/sim/script.h"
 
 #define MINUTE (60 * NS_PER_S)
@@ -18,6 +19,7 @@
 
 static struct varlink_message reply;
 static struct result *result;
+static struct buffer worked;
 static char id[ID_LENGTH + 1];
 
 /* libevent's timers follow the script too. */
@@ -209,6 +211,90 @@ static void test_unsaved_totals_wait_for_the_lease_and_then_for_a_repeated_stop(
 	assert_int_equal(script.err.kind, ERROR_NOT_FOUND);
 }
 
+static void test_checkpoints_leave_the_intervals_of_a_long_session_even(void **state)
+{
+	uint64_t end_ns = 0;
+	double sum = 0;
+
+	settings.numbers[MAX_HISTORY_SIZE] = 2500;
+	start_and_leave(CPU_0 ",\"leaseSeconds\":604800,\"intervalNs\":60000000000");
+	pass(4 * DAY + HOUR);
+	kill_daemon();
+	assert_int_equal(start_daemon(), 0);
+
+	const struct run *run = fetch("GetResult");
+	assert_in_range(run->n_intervals, 8, 24);
+	FOREACH(interval, run->intervals, run->n_intervals) {
+		assert_int_equal(interval->start_ns, end_ns);
+		if (interval + 1 < run->intervals + run->n_intervals)
+			assert_int_equal(interval->ticks, run->intervals[0].ticks);
+		end_ns = interval->end_ns;
+		sum += metrics_find(&interval->metrics, "faults")->number;
+	}
+	assert_near(sum, 4 * 24 * 60, 0);
+	assert_value(&run->metrics, "faults", STATUS_COUNTED, sum);
+}
+
+static int next_place(int client)
+{
+	return receive_reply(client) < 0 ? -1 : json_object_get_int(member("place"));
+}
+
+static void test_a_turn_is_limited_only_while_somebody_waits(void **state)
+{
+	int clients[3] = { new_client(), new_client(), new_client() };
+
+	assert_int_equal(call(clients[0], "TakeTurn", true, ""), 0);
+	pass(DAY);
+	for (int i = 1; i < 3; i++) {
+		assert_int_equal(call(clients[i], "TakeTurn", true, ""), 0);
+		assert_int_equal(json_object_get_int(member("place")), i);
+	}
+	pass(14 * MINUTE);
+	assert_int_equal(receive_reply(clients[0]), -EAGAIN);
+
+	pass(MINUTE);
+	assert_int_equal(receive_reply(clients[0]), 0);
+	assert_true(json_object_get_boolean(member("expired")) && !reply.continues);
+	assert_int_equal(next_place(clients[1]), 0);
+	assert_int_equal(next_place(clients[2]), 1);
+	hang_up(&clients[1]);
+	assert_int_equal(next_place(clients[2]), 0);
+	FOREACH(client, &clients[0], 3)
+		hang_up(client);
+}
+
+static void note_work(void *name)
+{
+	buffer_puts(&worked, name);
+}
+
+static void test_users_take_turns_and_a_dear_one_rests_while_others_are_active(void **state)
+{
+	struct work a[3], b = { note_work, (char *)"b", 2, { 0 }, NULL };
+
+	FOREACH(work, &a[0], 3) {
+		*work = (struct work){ .run = note_work, .userdata = (char *)"a", .uid = 1 };
+		share_submit(work);
+	}
+	share_submit(&b);
+	run_what_is_due();
+	assert_string_equal(worked.data, "abaa");
+
+	share_charge(1, 10 * NS_PER_S);
+	share_submit(&a[0]);
+	for (int i = 0; i < 3; i++) {
+		script.now_ns += 60 * MS;
+		share_submit(&b);
+		run_what_is_due();
+	}
+	assert_string_equal(worked.data, "abaabbb");
+	script.now_ns += 201 * MS;
+	run_what_is_due();
+	assert_string_equal(worked.data, "abaabbba");
+	buffer_clear(&worked);
+}
+
 #define SERVED(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int main(void)
@@ -217,6 +303,9 @@ int main(void)
 		SERVED(test_a_lease_runs_from_the_hang_up_and_its_end_is_stored),
 		SERVED(test_a_crash_loses_only_the_time_since_the_last_checkpoint),
 		SERVED(test_unsaved_totals_wait_for_the_lease_and_then_for_a_repeated_stop),
+		SERVED(test_checkpoints_leave_the_intervals_of_a_long_session_even),
+		SERVED(test_a_turn_is_limited_only_while_somebody_waits),
+		SERVED(test_users_take_turns_and_a_dear_one_rests_while_others_are_active),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
