@@ -13,6 +13,7 @@
 
 #define LARGEST_FILE ((size_t)1 << 20)
 #define GROUP_KEY "SystemWideGroup"
+#define PROFILING_KEY "Profiling"
 /* Limits are added to one another and to clocks, and go out as Varlink integers. */
 #define LARGEST_NUMBER (UINT64_C(1) << 62)
 
@@ -57,13 +58,25 @@ static int set_group(const char *value, struct settings *into, struct error *err
 	return 0;
 }
 
+static int set_profiling(const char *value, struct settings *into, struct error *err)
+{
+	if (value[0] && !streq(value, "yes") && !streq(value, "no"))
+		return error_set(err, -EINVAL, PROFILING_KEY "= takes yes or no, not \"%s\"",
+				 value);
+	into->forbids_profiles = streq(value, "no");
+	return 0;
+}
+
 static int assign(const char *key, const char *value, struct settings *into, struct error *err)
 {
 	struct suggestion suggestion = { .word = key };
 
 	if (streq(key, GROUP_KEY))
 		return set_group(value, into, err);
+	if (streq(key, PROFILING_KEY))
+		return set_profiling(value, into, err);
 	suggestion_offer(&suggestion, GROUP_KEY);
+	suggestion_offer(&suggestion, PROFILING_KEY);
 	for (size_t i = 0; i < N_SETTINGS; i++) {
 		if (streq(key, setting_rows[i].key))
 			return set_number(&setting_rows[i], value, &into->numbers[i], err);

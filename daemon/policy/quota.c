@@ -80,7 +80,7 @@ static int refuse(enum setting setting, uint64_t needed, uint64_t limit, struct 
 	int r = settings_refuse(setting, needed, limit, err);
 	bool was_lowered = setting == MAX_DESCRIPTORS ||
 			   (setting == MAX_DESCRIPTORS_PER_USER &&
-			    limit == settings_less_reserve(settings.numbers[MAX_DESCRIPTORS]) / 2);
+			    limit == settings_user_share(settings.numbers[MAX_DESCRIPTORS]));
 
 	if (was_lowered && settings.descriptor_limit > 0)
 		error_fill_remedy(

@@ -49,14 +49,18 @@ struct settings settings_preset(void)
 	return preset;
 }
 
-/* Where a machine-wide limit has to shrink, one user gets at most half of it. */
+uint64_t settings_user_share(uint64_t limit)
+{
+	return MAX(settings_less_reserve(limit) * 3 / 4, 1);
+}
+
 static bool shrink(uint64_t *numbers, enum setting resource, uint64_t most, bool is_shared)
 {
 	if (numbers[resource + 1] <= most)
 		return false;
 	numbers[resource + 1] = most;
 	if (is_shared)
-		numbers[resource] = MIN(numbers[resource], MAX(settings_less_reserve(most) / 2, 1));
+		numbers[resource] = MIN(numbers[resource], settings_user_share(most));
 	return true;
 }
 

@@ -52,7 +52,8 @@ struct settings {
 	uint64_t numbers[N_SETTINGS];
 	char system_wide_group[256]; /* empty for root alone */
 	int64_t system_wide_gid;     /* -1 if there is no such group */
-	uint64_t descriptor_limit;   /* the process's own, if it has lowered MAX_DESCRIPTORS */
+	bool forbids_profiles;
+	uint64_t descriptor_limit; /* the process's own, if it has lowered MAX_DESCRIPTORS */
 };
 
 extern const struct setting_row setting_rows[N_SETTINGS];
@@ -64,5 +65,7 @@ struct settings settings_preset(void);
 void settings_fit_descriptors(struct settings *fitted, uint64_t open_files, bool is_shared);
 /* What is left of a machine-wide limit for users other than root. */
 uint64_t settings_less_reserve(uint64_t limit);
+/* The most that one user gets of a machine-wide limit that had to be lowered. */
+uint64_t settings_user_share(uint64_t limit);
 /* Fill err with an ERROR_QUOTA_EXCEEDED that names the limit and its key. Returns -EDQUOT. */
 int settings_refuse(enum setting setting, uint64_t needed, uint64_t limit, struct error *err);

@@ -45,6 +45,7 @@ def check_config(programs, path):
     ("[Daemon]\nMinInterval=1ns\n", ":2: MinInterval= must be at least"),
     ("[Daemon]\nMaxSessions=99999999999999999999\n", "too large"),
     ("[Daemon]\nSystemWideGroup=lab # ours\n", ":2: SystemWideGroup="),
+    ("[Daemon]\nProfiling=maybe\n", ":2: Profiling= takes yes or no"),
     ("MaxSessions=1\n", ":1: MaxSessions= must come after a line [Daemon]"),
     ("[Service]\n", ":1: the only section is [Daemon]"),
     ("[Daemon]\nMaxSessions\n", ":2: expected KEY=VALUE"),
@@ -120,7 +121,7 @@ def test_too_few_descriptors_fail_one_attach_and_leak_none(ctl, daemon):
         key, needed, limit = exceeded(client, "Start", target={"pid": large.pid},
                                       metrics=FOUR_EVENTS)
         assert key == "MaxDescriptorsPerUser" and needed >= 2400
-        assert 0 < limit <= limits(daemon)["MaxDescriptors"] / 2 < 512
+        assert 0 < limit <= limits(daemon)["MaxDescriptors"] * 0.7 < 512
         small.tell("touch")
         run = first_run(client.call("Stop", **session)["result"])
     assert run["metrics"]["page-faults"]["value"] >= 1000
