@@ -22,7 +22,7 @@ struct flag {
  */
 static inline bool flag_value_is_optional(const struct flag *flag)
 {
-	return flag->values && flag->values[0] == '[';
+	return flag->values && flag->values[0] == '[' && flag->values[1] == '=';
 }
 
 /* Each is followed by the type of its field. */

@@ -40,7 +40,7 @@ def test_every_long_flag_of_every_verb(offline):
 def test_values(offline):
     (offline.folder / "result.json").touch()
     assert complete(offline, "show", "-f", "json") == {"json", "jsonl"}
-    assert complete(offline, "attach", "--by", "") == {"cpu", "thread"}
+    assert complete(offline, "attach", "--by", "") == {"cpu", "thread", "process", "function"}
     assert complete(offline, "run", "--output", "res") == {"result.json"}
     assert complete(offline, "run", "-r", "") == set()
 
