@@ -9,6 +9,7 @@ import sys
 from collections.abc import Callable, Iterator
 
 import false_alarms
+import instructions
 import load
 import observer
 import rig
@@ -57,6 +58,7 @@ BENCHMARKS: dict[str, Callable[[pathlib.Path], Iterator[Row]]] = {
     "cpus": observer.all_cpus,
     "threads": observer.many_threads,
     "watchers": observer.many_watchers,
+    "instructions": instructions.in_the_emulator,
     "crowd": load.crowded,
     "rude": load.rude_neighbour,
     "idle": load.idle_and_aged,

@@ -33,9 +33,9 @@ def many_runs(build: pathlib.Path) -> Iterator[Row]:
             return wall, json.loads(pathlib.Path(export.name).read_text())["results"][0]["median"]
 
         ours, peer = interleaved(
-            11, lambda: side(build / "perfmonctl", "bench", "-m", f"wall-clock,{TASK_EVENTS}"),
+            11, lambda: side(build / "perfmonctl", "bench"),
             lambda: side("hyperfine"))
-    yield ratio_row("bench -N -r 500 true: elapsed", ours[0], peer[0], "hyperfine", 1.25)
+    yield ratio_row("bench -N -r 500 true: elapsed", ours[0], peer[0], "hyperfine", 1.15)
     yield ratio_row("wall time reported for true", ours[1], peer[1], "hyperfine", 1.15)
 
 

@@ -143,7 +143,9 @@ def test_every_verb_has_examples_and_every_flag_is_in_its_manual(offline):
     for verb in verbs:
         options, examples = offline(verb, "--help").stdout.split("\nOptions:")[1].split("Examples:")
         assert "perfmonctl" in examples and verb in examples
-        pages = manual("perfmonctl.1") + manual(f"perfmonctl-{verb}.1")
+        pages = manual("perfmonctl.1") + manual(f"perfmonctl-{verb}.1") + "".join(
+            text for text in (manual(path.name) for path in (SOURCE / "man").glob("*.1"))
+            if re.search(rf"perfmonctl ([a-z]+\|)*{verb}\b", text.partition(".SH DESCRIPTION")[0]))
         flags = re.findall(r"^  (?:(-\w),?|   )(?: (--[\w-]+))?(?= \S|$| {2,9}\S|  +[A-Z])",
                            options, re.M)
         missing += [f"{verb} {flag}" for pair in flags for flag in filter(None, pair)
