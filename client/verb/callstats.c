@@ -270,6 +270,6 @@ const struct verb verb_callstats = {
 		    "perfmonctl callstats -r 5 --chromium-dir ~/chromium browse:news:cnn:2021",
 	.flags = flags,
 	.options_size = sizeof(struct options),
-	.shared = SHARED_OUTPUT | SHARED_TAG | SHARED_DAEMON,
+	.shared = SHARED_OUTPUT | SHARED_TAG | SHARED_GIT | SHARED_DAEMON,
 	.run = callstats_run,
 };

@@ -76,7 +76,7 @@ const struct verb verb_cpi = {
 	.flags = flags,
 	.options_size = sizeof(struct cpi_flags),
 	.shared = SHARED_TARGET | SHARED_USER_ONLY | SHARED_INTERVAL | SHARED_DURATION |
-		  SHARED_TAG | SHARED_NO_SAVE | SHARED_OUTPUT | SHARED_DAEMON,
+		  SHARED_TAG | SHARED_GIT | SHARED_NO_SAVE | SHARED_OUTPUT | SHARED_DAEMON,
 	.takes_no_args = true,
 	.run = cpi_run,
 };

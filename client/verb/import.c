@@ -29,13 +29,13 @@ const struct verb verb_import = {
 	.usage = "[--save] [OPTION]... FILE...",
 	.summary = "Make a result from another tool's files",
 	.description =
-		"It reads perf.data, perf stat -x and -j, hyperfine's JSON, radar lines, V8 traces,\n"
+		"It reads perf.data, perf stat's output, hyperfine's JSON, radar lines, V8 traces,\n"
 		"and its own json and jsonl, each also with gzip or zstd. - is standard input.",
 	.examples = "perfmonctl import perf.data\n"
 		    "perfmonctl import old.csv new.csv -f markdown\n"
 		    "perfmonctl import hyperfine.json --save --tag commit=1a2b3c",
 	.flags = flags,
 	.options_size = sizeof(struct import_flags),
-	.shared = SHARED_TAG | SHARED_OUTPUT | SHARED_DAEMON,
+	.shared = SHARED_TAG | SHARED_GIT | SHARED_OUTPUT | SHARED_DAEMON,
 	.run = import_run,
 };

@@ -221,6 +221,7 @@ def test_v8s_table(offline, change):
 
 @pytest.mark.parametrize("change, warning", [
     (lambda text: text[:text.index("60050") + 3], "cut short"),
+    (lambda text: text[:text.index("\n", text.index("JS_Execution"))] + "\n...\n", "cut short"),
     (lambda text: text.replace("60050", "60051"), "the Total in line")])
 def test_a_damaged_table_is_partial(offline, change, warning):
     result = offline.json("callstats", write(offline, "table", change(TABLE.read_text())))

@@ -1,4 +1,4 @@
-"""Text files: perf stat -x and -j, hyperfine, radar, and our own."""
+"""Text files: perf stat's table, -x and -j, hyperfine, radar, and our own."""
 
 import json
 
@@ -145,7 +145,7 @@ def test_a_doubtful_value_is_refused(offline, value):
 @pytest.mark.parametrize("lines, cause", [
     (["1.5,MSEC,task-clock"], "task-clock is in 'MSEC'"),
     (["2,us,duration_time"], "wall-clock is in 'us'"),
-    (["0.578920,,task-clock"], "a fraction and no unit"),
+    (["0.58,,task-clock"], "a fraction and no unit"),
     (["CPU0,1.5,msec,cpu-clock", "CPU1,1500000,ns,cpu-clock"], "changes from 'msec' to 'ns'"),
     (["CPU0,1.5,Joules,energy", "CPU1,1500,mJ,energy"], "changes from 'Joules' to 'mJ'"),
 ])
@@ -166,6 +166,137 @@ def test_truncated_text_gives_whole_intervals(offline):
     for size in range(second + 3, PER_CPU.rindex("100.00") + 6, 13):
         result = read(offline, PER_CPU[:size])
         assert first_run(result)["intervals"] == whole[:1] and "truncated" in warnings(result)
+
+
+TABLE = """\
+$ perf stat -r 5 ./sort
+1000 lines sorted
+
+ Performance counter stats for './sort' (5 runs):
+
+          1,204.56 msec task-clock:u     #    0.998 CPUs utilized    ( +-  2.00% )
+            12,345      page-faults:u    #   10.249 K/sec
+     4,000,000,000      cycles:u         #    3.321 GHz              ( +-  0.50% )  (75.01%)
+     8,000,000,000      instructions:u   #    2.00  insn per cycle
+                                         #    0.10  stalled cycles per insn  (75.01%)
+   <not supported>      branches:u
+     <not counted>      cache-misses:u                               (0.00%)
+             12.50 Joules power/energy-pkg/
+
+            1.2070 +- 0.0120 seconds time elapsed  ( +-  0.99% )
+
+5 files
+"""
+
+
+@pytest.mark.parametrize("grouping", [",", ".", " ", "\u00a0", "\u202f", "\u2019", ""])
+def test_perf_stats_table(offline, grouping):
+    text = TABLE.translate({ord(","): grouping, ord("."): "." if grouping in ",\u2019" else ","})
+    result = read(offline, text)
+    run = first_run(result)
+    assert numbers(run) == {
+        "task-clock:u": 1.20456, "page-faults:u": 12345, "cycles:u": 4e9, "instructions:u": 8e9,
+        "branches:u": None, "cache-misses:u": None, "power/energy-pkg/": 12.5,
+        "wall-clock": 1.207, "cpi:u": 0.5}
+    cycles = run["metrics"]["cycles:u"]
+    assert (cycles["status"], cycles["error"], "readings" in cycles) == ("scaled", 2e7, False)
+    assert run["metrics"]["wall-clock"]["error"] == pytest.approx(0.012)
+    assert "passed over: 3, from line 1" in warnings(result)
+
+
+def test_a_table_with_two_meanings_of_a_mark_is_refused(offline):
+    path = saved(offline, TABLE.replace("12,345", "12.345"))
+    assert "in line 7 '.' may separate thousands" in offline("import", path, status=2).stderr
+
+
+@pytest.mark.parametrize("rows, expected", [
+    ("  250.123456      task-clock (msec)  #  0.9 CPUs utilized", {"task-clock": 0.250123456}),
+    ("  250.123456 task-clock  #  0.9 CPUs\n  1,234 cs   [50.00%]",
+     {"task-clock": 0.250123456, "cs": 1234}),
+    ("  12,34,567      cs", {"cs": 1234567}),
+    ("CPU0   1,000      cs\nCPU1     234      cs", {"cs": 1234}),
+    ("S0-D0-C0   2    100      cs\nS0-D0-C1   2    200      cs", {"cs": 300}),
+    ("Web Content-17     9      cs\n  sh-18     1      cs", {"cs": 10}),
+    ("  5      cs      /a.slice  # 1 /sec", {"cs:cgroup=/a.slice": 5}),
+    ("  300      cpu_core/cycles/  (75.00%)\n  200      cpu_atom/cycles/  (25.00%)",
+     {"cycles": 275}),
+    ("  300      cpu_core/cycles/\n  200      cpu_atom/cycles/", {"cycles": 500}),
+    ("  300      cpu_core/cycles/\n<not counted>      cpu_atom/cycles/  (0.00%)", {"cycles": 300}),
+    ("  2,000,000,000 ns   duration_time", {}),
+])
+def test_rows_of_tables(offline, rows, expected):
+    table = f" Performance counter stats for 'x':\n\n{rows}\n\n  2.000000000 seconds time elapsed\n"
+    runs = read(offline, table * 2)["variants"][0]["runs"]
+    assert [numbers(run) for run in runs] == [{**expected, "wall-clock": 2}] * 2
+
+
+def test_a_table_of_intervals(offline):
+    header = "#           time             counts unit events\n"
+    run = first_run(read(offline, f"{header}     1.000000000     1,000      cs\n7 done\n"
+                                  f"{header}     2.000000000     2,000      cs\n"))
+    assert [number(holder, "cs") for holder in (*run["intervals"], run)] == [1000, 2000, 3000]
+
+
+def test_runs_appended_without_a_header(offline):
+    runs = "".join(f"5.00,msec,task-clock,5000000,100.00,,\n{n},,faults,5,100.00,,\n"
+                   for n in (1, 8, 9))
+    assert [number(run, "faults") for run in read(offline, runs)["variants"][0]["runs"]] == [
+        1, 8, 9]
+    groups = read(offline, "".join(f"1,,{name},5,100.00,,\n" for name in "abac"))
+    assert list(numbers(first_run(groups))) == ["a", "b", "a#2", "c"]
+    assert "--append" in warnings(groups)
+
+
+def test_the_spread_of_a_mean_is_kept(offline):
+    run = first_run(read(offline, "106.00,msec,task-clock,8.00%,106000000,100.00,,\n"))
+    assert run["metrics"]["task-clock"]["error"] == pytest.approx(0.00848)
+
+
+@pytest.mark.parametrize("before", ["n,best,mean,a,b\n4096,2,100,0.263,0.282\n", "Working...",
+                                    "10%\r20%\r", "a, b: done", "1,sort,100,0.26,0.28\n"])
+def test_other_output_is_passed_over(offline, before):
+    result = read(offline, before + "387,,faults,3866434,100.00,,\n")
+    assert numbers(first_run(result)) == {"faults": 387} and "passed over" in warnings(result)
+
+
+def test_a_number_that_other_output_may_have_joined_is_refused(offline):
+    path = saved(offline, "result: 42387,,faults,3866434,100.00,,\n")
+    assert "line 1" in offline("import", path, status=2).stderr
+
+
+@pytest.mark.parametrize("text, expected", [
+    ("250.123456,,task-clock,250123456,100.00,0.999,CPUs utilized\n", {"task-clock": 0.250123456}),
+    ("8,,cycles\n16,,instructions", {"cycles": 8, "instructions": 16, "cpi": 0.5}),
+    ("1.000000000,1000000000,ns,duration_time,1,100.00,,\n"
+     "2.500000000,<not counted>,ns,duration_time,0,100.00,,\n", {"wall-clock": 2.5}),
+])
+def test_what_other_versions_of_perf_print(offline, text, expected):
+    assert numbers(first_run(read(offline, text))) == expected
+
+
+def test_cut_percentages_invent_no_reading(offline):
+    path = saved(offline, "3000000,,instructions,100000000,83.00,,\n")
+    assert "83% of the time" in offline("import", path).stdout
+    assert "readings" not in first_run(read(offline, "9000,,a,4,0.00,,\n"))["metrics"]["a"]
+    both = "1000000,,cpu_core/a/,996,99.00,,\n500000,,cpu_atom/a/,4,0.00,,\n"
+    atom = first_run(read(offline, both))["metrics"]["a"]["readings"][1]
+    assert (atom["count"], atom["enabledNs"]) == pytest.approx((2000, 1000), rel=0.01)
+
+
+@pytest.mark.parametrize("peaks, bounds", [([60, 60, 70], [False, True, False]),
+                                           ([60, 60, 50], [False, False, False])])
+def test_hyperfines_running_peak_is_an_upper_bound(offline, peaks, bounds):
+    result = read(offline, json.dumps({"results": [
+        {"command": str(i), "times": [1], "memory_usage_byte": [peak]}
+        for i, peak in enumerate(peaks)]}))
+    assert ["upper bound" in v["runs"][0]["metrics"]["maxrss"].get("reason", "")
+            for v in result["variants"]] == bounds
+
+
+def test_a_shells_trace_in_a_radar_log(offline):
+    line = "radar::measurement=" + RADAR.splitlines()[0]
+    result = read(offline, f'+ echo "radar::measurement=$x"\n+ echo \'{line}\'\n{line}\n')
+    assert numbers(first_run(result)) == {"wall-clock": 1.5} and "over: 2" in warnings(result)
 
 
 def test_hyperfine(offline):
@@ -225,7 +356,9 @@ def test_save(ctl):
     (f"{2**63},,cs,5,100.00,,\n", "impossibly large"),
     (PER_CPU.replace("100.00", "100"), "spreadsheet"),
     ("name,value\na,1\n", "no line of it is a measurement"),
-    ("\n Performance counter stats for 'true':\n", "-x, or -j"),
+    ("\n Performance counter stats for 'true':\n", "before its first complete count"),
+    ("core,cpus,retiring,bad speculation\nS0-C0,1,51.0,3.9\n", "--metric-only"),
+    ('{"context": {"num_cpus": 2}, "benchmarks": []}', "Google Benchmark"),
     ('{"name": "x"}', "import reads"),
     ('{"schema": 2}', "newer release"),
     ('{"results": [{"command": "a", "times": [null]}]}', "times"),

@@ -60,11 +60,14 @@ def test_sample_recordings(offline, samples):
 ])
 def test_sampled_files_without_latencies(offline, samples, name, count):
     path = samples / "perfdata" / name
+    assert "perf stat record -e" in offline("cpi", "-i", path, status=2).stderr
+    if "weight" not in name:
+        assert f"{count} samples, with no weights" in offline("import", path, status=2).stderr
+        return
     result = offline.json("import", path)
     assert sum(b["count"] for value in first_run(result)["metrics"].values()
                for b in value.get("bins", [])) == count
     assert "truncated" not in str(result["warnings"])
-    assert "perf stat record -e" in offline("cpi", "-i", path, status=2).stderr
     assert "latency is 0" in offline("retlat", "--input", path, status=2).stderr
 
 

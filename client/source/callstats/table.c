@@ -2,19 +2,19 @@
 
 #include <math.h>
 
+#include "client/source/import/lines.h"
 #include "common/base/clock.h"
 #include "common/base/parse.h"
 #include "common/base/text.h"
 
-#define LONGEST_LINE ((size_t)1 << 20)
+#define LONGEST_MS 1e15
 #define BLANKS " \t"
-#define NO_BREAK_SPACE "\xc2\xa0"
-#define LARGEST_NUMBER 1e15
 
 struct reader {
 	struct ledger *ledger;
 	const char *file;
-	size_t line_number, n_tables;
+	struct lines *lines;
+	size_t n_tables;
 	bool in_table;
 	double count; /* of the current table's rows */
 };
@@ -44,19 +44,17 @@ static bool cut_suffix(char *word, const char *suffix)
 }
 
 /* V8 prints two decimals, so a comma before two digits can only be a decimal mark. */
-static bool parse_milliseconds(char *word, double *ret_ns)
+static bool parse_milliseconds(const char *word, double *ret_ns)
 {
+	const char *comma = word ? strchr(word, ',') : NULL;
+	bool is_negative = word && word[0] == '-';
 	double ms;
+	const char *end = number_scan(is_negative ? word + 1 : word,
+				      comma && strspn(comma + 1, DIGITS) == 2 ? "," : ".", &ms);
 
-	if (!cut_suffix(word, "ms"))
+	if (!end || !streq(end, "ms") || ms > LONGEST_MS)
 		return false;
-
-	char *comma = strchr(word, ',');
-	if (comma && strlen(comma) == 3)
-		*comma = '.';
-	if (parse_double(word, &ms) < 0 || fabs(ms) > LARGEST_NUMBER)
-		return false;
-	*ret_ns = round(ms * NS_PER_MS);
+	*ret_ns = round((is_negative ? -ms : ms) * NS_PER_MS);
 	return true;
 }
 
@@ -88,11 +86,12 @@ static void end_table(struct reader *reader, double total_count)
 	reader->ledger->gap = "the table's rows do not add up to its total";
 	strv_add_once(&reader->ledger->warnings,
 		      "%s: the rows count %.0f calls, but the Total in line %zu says %.0f",
-		      reader->file, reader->count, reader->line_number, total_count);
+		      reader->file, reader->count, reader->lines->number, total_count);
 }
 
-static int read_line(struct reader *reader, char *line, bool is_whole, struct error *err)
+static int read_line(struct reader *reader, char *line, struct error *err)
 {
+	bool looks_like_row = strstr(line, "ms") && strchr(line, '%');
 	struct calls row;
 
 	if (strstr(line, STATS_TABLE_TITLE)) {
@@ -106,10 +105,12 @@ static int read_line(struct reader *reader, char *line, bool is_whole, struct er
 	if (!reader->in_table || !line[strspn(line, "=-")])
 		return 0;
 	if (!parse_row(line, &row)) {
-		if (!is_whole)
+		if (!reader->lines->is_cut && !looks_like_row)
+			lines_pass_over(reader->lines);
+		if (reader->lines->is_cut || !looks_like_row)
 			return 0;
 		error_fill(err, ERROR_LOCAL, "", "line %zu is not a row of V8's table",
-			   reader->line_number);
+			   reader->lines->number);
 		return error_advise(err, -EBADMSG,
 				    "a row reads like \"JS_Execution 46.77ms 22.18%% 184 0.12%%\"");
 	}
@@ -120,38 +121,22 @@ static int read_line(struct reader *reader, char *line, bool is_whole, struct er
 
 	struct calls *calls = ledger_pending(reader->ledger, line, strlen(line), err);
 	if (!calls)
-		return error_prefix(err, -EBADMSG, "line %zu", reader->line_number);
+		return error_prefix(err, -EBADMSG, "line %zu", reader->lines->number);
 	*calls = row;
 	ledger_commit(reader->ledger);
 	reader->count += row.count;
 	return 0;
 }
 
-/* Text that was copied from a web page or a mail may have no-break spaces. */
-static char *tidy(char *line)
-{
-	char *to = line;
-
-	for (const char *c = line; *c;) {
-		const char *rest = text_after(c, NO_BREAK_SPACE);
-
-		*to++ = (char)(rest ? ' ' : *c);
-		c = rest ?: c + 1;
-	}
-	*to = '\0';
-	return text_trim(line);
-}
-
 int stats_table_read(struct input *input, struct ledger *ledger, struct error *err)
 {
-	struct reader reader = { .ledger = ledger, .file = input_name(input) };
-	SCOPED(buffer) struct buffer line = { 0 };
+	SCOPED(lines) struct lines lines = { .input = input };
+	struct reader reader = { .ledger = ledger, .file = input_name(input), .lines = &lines };
 	int r;
 
-	while ((r = input_read_line(input, LONGEST_LINE, &line, err)) > 0) {
-		reader.line_number++;
-		if (line.size > 0)
-			r = read_line(&reader, tidy(line.data), r != INPUT_LINE_UNENDED, err);
+	while ((r = lines_next(&lines, err)) > 0) {
+		lines_plain_spaces(&lines);
+		r = read_line(&reader, text_trim(lines.line.data), err);
 		if (r < 0)
 			return r;
 	}
@@ -168,6 +153,7 @@ int stats_table_read(struct input *input, struct ledger *ledger, struct error *e
 	if (reader.n_tables > 1)
 		strv_add_once(&ledger->warnings, "%s: its %zu tables were added up as one run",
 			      reader.file, reader.n_tables);
+	lines_warn(&lines, "V8's rows", &ledger->warnings);
 	input_warn_if_truncated(input, &ledger->warnings);
 	return 0;
 }

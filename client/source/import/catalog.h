@@ -36,7 +36,7 @@ struct catalog_member {
 struct catalog_metric {
 	char *name;
 	char *stem;                    /* the name before any #2 */
-	char unit[16], given_unit[16]; /* ours and perf's */
+	char unit[32], given_unit[32]; /* ours and perf's */
 	double factor; /* from perf's number to the unit, or for seconds to nanoseconds */
 	bool in_seconds;
 	bool of_whole; /* perf measures it itself, once for all CPUs and threads */

@@ -80,6 +80,12 @@ static bool could_be_one_task(const struct members *m)
 	return running > 0 && running <= enabled * (1 + TOLERANCE);
 }
 
+/* The raw count behind a number with a unit is not known. */
+static bool shows_reading(const struct cell *cell, const struct value *value)
+{
+	return cell->reading.running_ns > 0 && !cell->has_shares_only && !value->unit[0];
+}
+
 /* Undo perf's scaling of each PMU up to the whole time, and scale their sum once. */
 static bool join_text(const struct members *m, struct value *value)
 {
@@ -96,6 +102,16 @@ static bool join_text(const struct members *m, struct value *value)
 	}
 	reading_set_enabled(&joined, best_enabled_ns(m));
 	value->number = round(weighted / (double)joined.running_ns);
+	for (size_t i = 0; i < m->n; i++) {
+		struct reading r = { .running_ns = m->cells[i]->reading.running_ns };
+
+		r.enabled_ns = MAX(joined.enabled_ns, r.running_ns);
+		r.count = (uint64_t)fmin(
+			round(m->cells[i]->printed * (double)r.running_ns / (double)r.enabled_ns),
+			0x1p62);
+		if (shows_reading(m->cells[i], value))
+			value_add_reading(value, m->pmus[i], &r);
+	}
 	/* Even with no multiplexing, perf's rounding has made the sum of several an estimate. */
 	if (joined.running_ns < joined.enabled_ns || n_ran > 1)
 		value->status = STATUS_SCALED;
@@ -112,13 +128,11 @@ static bool anything_ran(const struct cell_row *row)
 
 static bool evaluate_text(const struct cell_row *row, const struct members *m, struct value *value)
 {
-	bool unread = true;
+	bool unread = true, is_rough = false;
 
 	for (size_t i = 0; i < m->n; i++) {
-		/* The raw count behind a number with a unit is not known. */
-		if (m->cells[i]->reading.running_ns > 0 && !value->unit[0])
-			value_add_reading(value, m->pmus[i], &m->cells[i]->reading);
 		unread &= m->cells[i]->unread;
+		is_rough |= m->cells[i]->is_rough && m->cells[i]->reading.running_ns > 0;
 	}
 	/* With no enabled time the target slept, and 0 is true: unless another event saw it run. */
 	if (unread && anything_ran(row))
@@ -132,6 +146,8 @@ static bool evaluate_text(const struct cell_row *row, const struct members *m, s
 		const struct cell *cell = m->cells[i];
 		bool scaled = cell->reading.running_ns < cell->reading.enabled_ns;
 
+		if (!is_rough && shows_reading(cell, value))
+			value_add_reading(value, m->pmus[i], &cell->reading);
 		add_part(value, i, scaled ? STATUS_SCALED : cell->status, cell->printed);
 	}
 	return false;
@@ -170,5 +186,9 @@ bool cell_row_evaluate(const struct cell_row *row, const struct catalog_metric *
 	if (value->status == STATUS_NOT_COUNTED && !value->reason)
 		string_set(&value->reason, REASON_NEVER_SCHEDULED);
 	value->number = catalog_convert(metric, value->number);
+	for (size_t i = 0; i < m.n; i++) {
+		value->error = fmax(value->error, value->number * m.cells[i]->relative_error);
+		value->n_runs = m.cells[i]->n_runs;
+	}
 	return guessed;
 }

@@ -13,8 +13,12 @@ struct cell {
 	enum status status;
 	/* From text, only running_ns is exact: perf prints the rest rounded. */
 	struct reading reading;
-	double printed; /* from text: the number, which perf has scaled */
-	bool unread;    /* from text: <not counted>, with no enabled time */
+	double printed;       /* from text: the number, which perf has scaled */
+	bool unread;          /* from text: <not counted>, with no enabled time */
+	bool has_shares_only; /* the text has no running time: the reading's times are to scale */
+	bool is_rough; /* the percentage is too coarse to tell the count or the enabled time */
+	double relative_error; /* of the mean of several runs */
+	uint32_t n_runs;       /* 0 if the text does not say */
 };
 
 /* The cells of one place. */

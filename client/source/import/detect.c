@@ -12,10 +12,13 @@
 #define WHITE " \t\r\n"
 
 #define ADVICE_KINDS                                                                               \
-	"import reads perf.data, perf stat -x and -j, hyperfine's JSON, radar lines, V8 traces, "  \
+	"import reads perf.data, perf stat's output, hyperfine's JSON, radar lines, V8 traces, "   \
 	"and its own json and jsonl"
-#define ALTERED "about perf's events, but no line is as perf stat -x or -j prints it"
+#define ALTERED "about perf's events, but no line is as perf stat prints it"
 #define ADVICE_ALTERED "import it as perf wrote it: a spreadsheet adds quotes and changes numbers"
+#define METRICS_ONLY "perf stat's metrics alone, without the counts behind them"
+#define ADVICE_COUNTS "record again without --metric-only or --topdown"
+#define GOOGLE_BENCHMARK "a report by Google Benchmark, which is not read"
 #define ADVICE_UNPACK "unpack it first; only gzip and zstd are read directly"
 
 /* A file that we know, but do not read. */
@@ -34,10 +37,10 @@ static const struct stranger strangers[] = {
 	{ "PERFFILE", true, "in the first perf.data format", "record it again with a newer perf" },
 	{ "command,mean,stddev", true, "hyperfine's CSV, which lacks the runs",
 	  "export with --export-json" },
-	{ "Performance counter stats for", false, "perf stat's table for people",
-	  "run perf stat again with -x, or -j" },
-	{ "counts unit events", false, "perf stat's table for people",
-	  "run perf stat again with -x, or -j" },
+	{ "retiring", false, METRICS_ONLY, ADVICE_COUNTS },
+	{ "insn per cycle", false, METRICS_ONLY, ADVICE_COUNTS },
+	{ "\"metric-value\"", false, METRICS_ONLY, ADVICE_COUNTS },
+	{ "name,iterations,real_time", false, GOOGLE_BENCHMARK, ADVICE_KINDS },
 	{ "task-clock", false, ALTERED, ADVICE_ALTERED },
 	{ "instructions", false, ALTERED, ADVICE_ALTERED },
 };
@@ -77,20 +80,35 @@ static int refuse_latency_table(struct import_job *job, struct error *err)
 	return error_advise(err, -EINVAL, "toplev reads it, with --ret-latency");
 }
 
+static int refuse_google_benchmark(struct import_job *job, struct error *err)
+{
+	error_fill(err, ERROR_LOCAL, "", "is " GOOGLE_BENCHMARK);
+	return error_advise(err, -EINVAL, "measure its program with perfmonctl bench");
+}
+
 /* The members that an object of each kind can start with, even after its keys were sorted. */
 static const struct {
 	const char *key;
 	char value_starts; /* 0 for anything */
 	import_reader *reader;
 } first_members[] = {
-	{ "schema", 0, read_result_document },     { "createdAt", 0, read_result_document },
-	{ "id", 0, read_result_document },         { "origin", 0, read_result_document },
-	{ "host", '{', read_result_document },     { "userOnly", 0, read_result_document },
-	{ "tags", '{', read_result_document },     { "variants", 0, read_result_document },
-	{ "warnings", 0, read_result_document },   { "interval", '{', read_result_lines },
-	{ "result", '{', read_result_lines },      { "results", '[', read_hyperfine },
-	{ "metric", '"', read_radar_lines },       { "Data", '{', refuse_latency_table },
+	{ "schema", 0, read_result_document },
+	{ "createdAt", 0, read_result_document },
+	{ "id", 0, read_result_document },
+	{ "origin", 0, read_result_document },
+	{ "host", '{', read_result_document },
+	{ "userOnly", 0, read_result_document },
+	{ "tags", '{', read_result_document },
+	{ "variants", 0, read_result_document },
+	{ "warnings", 0, read_result_document },
+	{ "interval", '{', read_result_lines },
+	{ "result", '{', read_result_lines },
+	{ "results", '[', read_hyperfine },
+	{ "metric", '"', read_radar_lines },
+	{ "Data", '{', refuse_latency_table },
 	{ "Platform", '{', refuse_latency_table },
+	{ "context", '{', refuse_google_benchmark },
+	{ "benchmarks", '[', refuse_google_benchmark },
 };
 
 static const char *after_white(const char *text, const char *expected)
@@ -119,9 +137,10 @@ static import_reader *by_line(const char *line)
 
 	if (strstr(line, RADAR_MARKER))
 		return read_radar_log;
-	if (after_white(line, "{") && strstr(line, "\"metric\"") && strstr(line, "\"value\""))
+	if (strchr(line, '{') && strstr(line, "\"metric\"") && strstr(line, "\"value\""))
 		return read_radar_lines;
-	if (strstr(line, "\"counter-value\"") || stat_row_find_separator(line, separator))
+	if (strstr(line, "\"counter-value\"") || stat_row_starts_table(line) ||
+	    stat_row_find_separator(line, separator))
 		return read_stat_text;
 	return NULL;
 }
@@ -136,7 +155,7 @@ static import_reader *by_lines(const char *head, size_t size, bool at_end)
 
 		size_t length = end ? (size_t)(end - head) : size;
 		AUTO_FREE char *line = xstrndup(head, MIN(length, IMPORT_MAX_LINE));
-		line[strcspn(line, "\r")] = '\0';
+		text_trim(line);
 
 		import_reader *reader = length < IMPORT_MAX_LINE ? by_line(line) : NULL;
 		if (reader || !end)

@@ -69,6 +69,38 @@ static void read_variant(struct json_reader *r, struct json_object *json, struct
 			    "stand in the first run");
 }
 
+/*
+ * hyperfine takes the peak of all its children so far. A figure that an earlier command reached
+ * says only that this one stayed below it. If the figures ever fall, they are each run's own.
+ */
+static void mark_inherited_peaks(struct result *result)
+{
+	double peak = 0;
+
+	FOREACH(variant, result->variants, result->n_variants) {
+		FOREACH(run, variant->runs, variant->n_runs) {
+			const struct value *memory = metrics_find(&run->metrics, "maxrss");
+
+			if (memory && memory->number < peak)
+				return;
+			peak = memory ? memory->number : peak;
+		}
+	}
+	peak = 0;
+	FOREACH(variant, result->variants, result->n_variants) {
+		double inherited = peak;
+
+		FOREACH(run, variant->runs, variant->n_runs) {
+			struct value *memory = metrics_find(&run->metrics, "maxrss");
+
+			if (memory && inherited > 0 && memory->number == inherited)
+				value_set_upper_bound(
+					memory, "hyperfine repeats the peak of an earlier command");
+			peak = memory ? memory->number : peak;
+		}
+	}
+}
+
 int read_hyperfine(struct import_job *job, struct error *err)
 {
 	AUTO_JSON struct json_object *json = NULL;
@@ -83,5 +115,6 @@ int read_hyperfine(struct import_job *job, struct error *err)
 		jr_fail(&reader, "results", "an array with at least one benchmark");
 	for (size_t i = 0; i < jr_length(results) && !reader.failed; i++)
 		read_variant(&reader, jr_element(&reader, results, i, "results"), job);
+	mark_inherited_peaks(job->result);
 	return reader.failed ? error_prefix(err, -EINVAL, "as hyperfine's JSON") : 0;
 }

@@ -37,7 +37,7 @@ struct perf_event {
 	uint64_t sample_type, read_format, branch_sample_type, user_registers;
 	bool exclude_user, exclude_kernel, by_frequency;
 	char *label; /* NULL if the file has none */
-	char unit[16];
+	char unit[32];
 	double scale;
 	bool has_ids; /* one without could not be opened */
 };

@@ -22,7 +22,7 @@ struct perf_samples {
 	struct sampled *metrics; /* as in the catalog */
 	size_t n_metrics;
 	uint64_t n_samples, n_orphans, lost_samples, lost_records;
-	bool has_other_weights;
+	bool has_weights, has_other_weights;
 };
 
 struct perf_samples *perf_samples_new(struct perf_header *h)
@@ -144,6 +144,7 @@ static int read_sample(struct perf_samples *s, struct cursor *body, struct error
 		skip_to_weight(event, body);
 
 		uint64_t weight = cursor_u64(body);
+		s->has_weights = true;
 		if (event->sample_type & PERF_SAMPLE_WEIGHT_STRUCT)
 			sample.weight = weight >> LATENCY_SHIFT;
 		s->has_other_weights |= weight != sample.weight << LATENCY_SHIFT;
@@ -230,6 +231,13 @@ int perf_samples_finish(struct perf_samples *s, struct error *err)
 
 	if (s->n_samples == 0)
 		return false;
+	if (!s->has_weights) {
+		error_fill(err, ERROR_LOCAL, "",
+			   "is a profile by perf record: %" PRIu64
+			   " samples, with no weights and so no latencies",
+			   s->n_samples);
+		return error_advise(err, -ENODATA, "perf report shows it; " ADVICE_RECORD_SAMPLES);
+	}
 
 	int r = name_events(s, err);
 	if (r < 0)

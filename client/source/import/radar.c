@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "client/source/import/index.h"
+#include "client/source/import/lines.h"
 #include "client/source/import/reader.h"
 #include "common/base/alloc.h"
 #include "common/base/text.h"
@@ -79,32 +80,41 @@ static int take_object(struct radar *radar, const char *text, size_t size, struc
 	return reader.failed ? -EINVAL : add_measurement(radar, name, unit ?: "", number, err);
 }
 
-static int take_line(struct radar *radar, const struct buffer *line, struct error *err)
+static int take_line(struct radar *radar, struct lines *lines, struct error *err)
 {
-	const char *marker = strstr(line->data, RADAR_MARKER);
-	const char *text = marker ? marker + strlen(RADAR_MARKER) : line->data;
-	size_t size = line->size - (size_t)(text - line->data);
+	const char *line = lines->line.data, *marker = strstr(line, RADAR_MARKER);
+	const char *text = marker ? marker + strlen(RADAR_MARKER) : strchr(line, '{');
 
-	if ((radar->is_log && !marker) || strspn(text, " \t\r") == size)
+	if (radar->is_log && !marker)
 		return 0;
-	return take_object(radar, text, size, err);
+	/* A shell's trace shows the marker before the measurement is made, or in quotes. */
+	if (!text || text[strspn(text, " \t")] != '{' ||
+	    (marker && marker > line && strchr("'\"", marker[-1])) ||
+	    (!marker && !lines->is_cut && !strstr(text, "\"metric\"") &&
+	     !strstr(text, "\"value\""))) {
+		lines_pass_over(lines);
+		return 0;
+	}
+	if (!marker && text > line + strspn(line, " \t"))
+		lines_pass_over(lines);
+	return take_object(radar, text, lines->line.size - (size_t)(text - line), err);
 }
 
 static int read_radar(struct import_job *job, bool is_log, struct error *err)
 {
 	SCOPED(radar) struct radar radar = { .job = job, .is_log = is_log };
-	SCOPED(buffer) struct buffer line = { 0 };
+	SCOPED(lines) struct lines lines = { .input = job->input };
 	int got;
 
-	for (size_t number = 1;
-	     (got = input_read_line(job->input, 16 * IMPORT_MAX_LINE, &line, err)) > 0; number++) {
-		int r = take_line(&radar, &line, err);
+	while ((got = lines_next(&lines, err)) > 0) {
+		int r = take_line(&radar, &lines, err);
 
-		if (r == -EBADMSG && got == INPUT_LINE_UNENDED)
+		if (r == -EBADMSG && lines.is_cut)
 			import_warn(job, "truncated: its last, incomplete line is left out");
 		else if (r < 0)
-			return error_prefix(err, r, "line %zu", number);
+			return error_prefix(err, r, "line %zu", lines.number);
 	}
+	lines_warn(&lines, "measurements", &job->result->warnings);
 	if (got == 0 && job->result->n_variants == 0)
 		return error_set(err, -ENODATA, "ends before its first complete measurement");
 	return got;

@@ -1,7 +1,10 @@
-/* One line of perf stat -x or -j. Neither quotes anything, and both follow perf's locale. */
+/* One line of perf stat's table, of -x or of -j. None quotes anything; all follow perf's locale. */
 #pragma once
 
 #include "client/source/import/cell.h"
+
+#define SEPARATOR_SIZE 8
+#define TABLE_TITLE "Performance counter stats for"
 
 struct stat_row {
 	bool has_time;
@@ -9,7 +12,10 @@ struct stat_row {
 	int cpu, thread;
 	char place[64]; /* the name of the thread, or of a core, die, socket or node */
 	char event[CATALOG_MAX_NAME], cgroup[256], unit[32];
-	bool is_mean; /* of perf stat -r */
+	bool is_mean;  /* of perf stat -r */
+	bool is_short; /* from an old perf's -x, which ends after the event */
+	/* In a table: its decimal mark and what separates its thousands, or 0 if it shows none. */
+	char mark, grouping;
 	struct cell cell;
 };
 
@@ -20,11 +26,16 @@ enum row_kind {
 	ROW_COUNT,   /* fills the row */
 };
 
-#define SEPARATOR_SIZE 8
-
 /* Find what separates the fields, in a line that holds a count. */
 bool stat_row_find_separator(const char *line, char ret_separator[SEPARATOR_SIZE]);
-/* Whether a line is meant to be a count, though it may not parse. */
+/* Whether a line ends like a count, though it may not parse. */
 bool stat_row_resembles(const char *line, const char *separator);
 enum row_kind stat_row_parse_csv(const char *line, const char *separator, struct stat_row *ret_row);
+/* The same for a line that another program's text precedes. Damaged if the number is in doubt. */
+enum row_kind stat_row_parse_tail(const char *line, const char *separator,
+				  struct stat_row *ret_row);
 enum row_kind stat_row_parse_json(const char *line, struct stat_row *ret_row);
+/* The lines of elapsed, user and system time give the rows of perf's events for those. */
+enum row_kind stat_row_parse_table(const char *line, struct stat_row *ret_row);
+/* Whether it is the title of a table, or the header of one with intervals. */
+bool stat_row_starts_table(const char *line);
