@@ -6,9 +6,12 @@
 
 #include "common/base/text.h"
 
+#define VALUES_PER_CONTAINER 16 /* that take as much memory as an object */
+#define FEW_CONTAINERS 4096
+
 struct scan {
 	const char *at, *end;
-	size_t containers;
+	size_t containers, commas;
 	const char *fault;
 };
 
@@ -103,10 +106,13 @@ static void scan_tokens(struct scan *s)
 			s->containers++;
 			s->at++;
 			break;
+		case ',':
+			s->commas++;
+			s->at++;
+			break;
 		case '}':
 		case ']':
 		case ':':
-		case ',':
 		case ' ':
 		case '\t':
 		case '\r':
@@ -142,6 +148,9 @@ int json_parse(const char *text, size_t size, size_t max_containers, struct json
 		return error_set(err, -E2BIG,
 				 "the JSON has %zu objects and arrays; the limit is %zu",
 				 scan.containers, max_containers);
+
+	if (scan.commas / VALUES_PER_CONTAINER > MAX(max_containers, FEW_CONTAINERS))
+		return error_set(err, -E2BIG, "the JSON has too many values: %zu", scan.commas + 1);
 
 	struct json_tokener *tokener = json_tokener_new_ex(JSON_MAX_DEPTH);
 	if (!tokener)

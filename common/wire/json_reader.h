@@ -20,7 +20,8 @@ static inline void json_auto_put(struct json_object **json)
 /*
  * Parse one object or array, as RFC 8259 has it: valid UTF-8, no NaN, no single quotes, no last
  * comma. \u0000 is refused, since it would cut a string short. json-c spends about 1 kB on each
- * object, so at most `max_containers` objects and arrays are taken. -EBADMSG or -E2BIG.
+ * object, so at most `max_containers` objects and arrays are taken, and other values in
+ * proportion. -EBADMSG or -E2BIG.
  */
 int json_parse(const char *text, size_t size, size_t max_containers, struct json_object **ret_json,
 	       struct error *err);

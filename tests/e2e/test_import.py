@@ -1,6 +1,8 @@
 """Text files: perf stat's table, -x and -j, hyperfine, radar, and our own."""
 
+import gzip
 import json
+import re
 
 import pytest
 
@@ -199,8 +201,8 @@ def test_perf_stats_table(offline, grouping):
         "branches:u": None, "cache-misses:u": None, "power/energy-pkg/": 12.5,
         "wall-clock": 1.207, "cpi:u": 0.5}
     cycles = run["metrics"]["cycles:u"]
-    assert (cycles["status"], cycles["error"], "readings" in cycles) == ("scaled", 2e7, False)
-    assert run["metrics"]["wall-clock"]["error"] == pytest.approx(0.012)
+    assert (cycles["status"], cycles["standardError"], "readings" in cycles) == ("scaled", 2e7, False)
+    assert run["metrics"]["wall-clock"]["standardError"] == pytest.approx(0.012)
     assert "passed over: 3, from line 1" in warnings(result)
 
 
@@ -233,7 +235,7 @@ def test_rows_of_tables(offline, rows, expected):
 def test_a_table_of_intervals(offline):
     header = "#           time             counts unit events\n"
     run = first_run(read(offline, f"{header}     1.000000000     1,000      cs\n7 done\n"
-                                  f"{header}     2.000000000     2,000      cs\n"))
+                                  f"{header}wait     2.000000000     2,000      cs\n"))
     assert [number(holder, "cs") for holder in (*run["intervals"], run)] == [1000, 2000, 3000]
 
 
@@ -249,7 +251,7 @@ def test_runs_appended_without_a_header(offline):
 
 def test_the_spread_of_a_mean_is_kept(offline):
     run = first_run(read(offline, "106.00,msec,task-clock,8.00%,106000000,100.00,,\n"))
-    assert run["metrics"]["task-clock"]["error"] == pytest.approx(0.00848)
+    assert run["metrics"]["task-clock"]["standardError"] == pytest.approx(0.00848)
 
 
 @pytest.mark.parametrize("before", ["n,best,mean,a,b\n4096,2,100,0.263,0.282\n", "Working...",
@@ -322,6 +324,25 @@ def test_our_own_output_is_kept(offline, form):
     original = {**offline.json("import", INTERVAL, "--tag", "k=v"), "origin": "daemon", "id": "x1"}
     path = saved(offline, json.dumps(original, sort_keys=True))
     assert read(offline, offline("import", path, "-f", form).stdout) == original
+
+
+@pytest.mark.parametrize("item, n", [(b"0,", 9_000_000), (b"0,", 4_000_000), (b"{},", 300_000)])
+def test_a_huge_member_of_no_use_is_refused(offline, item, n):
+    path = saved(offline, gzip.compress(b'{"schema":1,"junk":[' + item * n + b"0]}", 1))
+    assert re.search("larger than|too many|limit", offline("import", path, status=2).stderr)
+
+
+def test_a_result_is_read_in_pieces_wherever_the_reads_end(offline):
+    result = offline.json("import", saved(offline, PER_CPU))
+    run = first_run(result)
+    run["intervals"] = [{**run["intervals"][0], "startNs": i, "endNs": i + 1} for i in range(400)]
+    assert read(offline, json.dumps(result, indent=1))["variants"] == result["variants"]
+
+
+def test_a_cut_result_is_refused(offline):
+    text = json.dumps(offline.json("import", INTERVAL))
+    for size in range(20, len(text), len(text) // 12):
+        assert "too soon" in offline("import", saved(offline, text[:size]), status=2).stderr
 
 
 def test_truncated_jsonl_is_added_up(offline):

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "client/source/callstats/scanner.h"
+#include "client/source/import/scanner.h"
 #include "common/base/clock.h"
 
 #define STRIPPED "__stripped__"

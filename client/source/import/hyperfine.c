@@ -2,6 +2,7 @@
 #include "client/source/import/reader.h"
 #include "common/base/alloc.h"
 
+#define LARGEST_DOCUMENT (64 << 20)
 #define REASON_MEAN "the mean of all runs, which is all that hyperfine keeps"
 
 /* Element i of the array that is member `key`; NULL if it is null or there is none. */
@@ -106,7 +107,16 @@ int read_hyperfine(struct import_job *job, struct error *err)
 	AUTO_JSON struct json_object *json = NULL;
 	struct json_reader reader = { .err = err };
 
-	int r = import_parse_json(job, &json, err);
+	const char *text;
+
+	ssize_t size = input_peek(job->input, LARGEST_DOCUMENT + 1, &text, err);
+	if (size < 0)
+		return (int)size;
+	if (size > LARGEST_DOCUMENT)
+		return error_set(err, -E2BIG, "is hyperfine's JSON, and larger than %d MiB",
+				 LARGEST_DOCUMENT >> 20);
+
+	int r = json_parse(text, (size_t)size, IMPORT_MAX_CONTAINERS, &json, err);
 	if (r < 0)
 		return r;
 

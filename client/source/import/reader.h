@@ -5,6 +5,7 @@
 #include "common/wire/json_reader.h"
 
 #define IMPORT_MAX_LINE ((size_t)64 * 1024)
+#define IMPORT_MAX_CONTAINERS 200000 /* that json-c gets at once */
 #define RADAR_MARKER "radar::measurement="
 #define ADVICE_RECORD_COUNTS                                                                       \
 	"record counts with: perf stat record -e cycles,instructions -- COMMAND"
@@ -34,9 +35,6 @@ static inline struct run *import_add_run(struct import_job *job)
 		result_add_variant(job->result, input_name(job->input));
 	return variant_add_run(&job->result->variants[0], END_IMPORTED);
 }
-
-/* Parse the rest of the input as one JSON document. */
-int import_parse_json(struct import_job *job, struct json_object **ret_json, struct error *err);
 
 #define import_warn(job, format, ...)                                                              \
 	strv_add_once(&(job)->result->warnings, "%s: " format, input_name((job)->input),           \

@@ -596,9 +596,15 @@ enum row_kind stat_row_parse_table(const char *line, struct stat_row *row)
 
 	/* A further metric of the row above, or one run's time under --table. */
 	const char *hash = strchr(start, '#');
-	if (hash && (!value || strstr(start, ") #")))
+	if (!hash)
+		return ROW_FOREIGN;
+	if (strstr(start, ") #") && value)
 		return ROW_DERIVED;
-	return value && hash ? ROW_DAMAGED : ROW_FOREIGN;
+	for (const char *word = start; word < hash; word = scan_blanks(scan_word(word)))
+		if (isdigit((unsigned char)*word) &&
+		    isalpha((unsigned char)*scan_blanks(scan_word(word))))
+			return ROW_DAMAGED;
+	return ROW_DERIVED;
 }
 
 bool stat_row_starts_table(const char *line)

@@ -197,6 +197,15 @@ static enum row_kind parse_table(struct stat_text *t, struct stat_row *row)
 	lines_plain_spaces(&t->lines);
 
 	enum row_kind kind = stat_row_parse_table(t->lines.line.data, row);
+	const char *padding = strstr(t->lines.line.data + strspn(t->lines.line.data, " "), "  ");
+
+	/* perf pads its rows, so a program's unended line leaves the number whole. */
+	if (kind != ROW_COUNT && padding && stat_row_parse_table(padding, row) == ROW_COUNT &&
+	    row->has_time && t->table == TABLE_OF_INTERVALS) {
+		lines_pass_over(&t->lines);
+		kind = ROW_COUNT;
+	}
+
 	bool is_seconds = kind == ROW_COUNT && strstr(t->lines.line.data, "seconds");
 
 	/* Only other times follow the elapsed time, and among intervals every row has its own. */

@@ -25,6 +25,11 @@ struct scanner {
 
 	const char *start, *next, *end; /* the bytes at hand, which a NUL follows */
 	char spare[SCAN_LONGEST_TEXT + 4];
+
+	/* During scan_copy. */
+	struct buffer *copy;
+	const char *copied; /* up to here */
+	size_t copy_limit;
 };
 
 int scan_peek_slowly(struct scanner *s);
@@ -54,6 +59,8 @@ double scan_number(struct scanner *s);
 struct span scan_string(struct scanner *s);
 /* Pass over a value of any kind, checking its syntax. */
 void scan_skip(struct scanner *s);
+/* The same, appending its text. It fails once `into` has more than `limit` bytes. */
+void scan_copy(struct scanner *s, struct buffer *into, size_t limit);
 
 static inline bool span_is(struct span span, const char *text)
 {

@@ -1,4 +1,4 @@
-#include "client/source/callstats/scanner.h"
+#include "client/source/import/scanner.h"
 
 #include <inttypes.h>
 #include <json-c/json_tokener.h>
@@ -16,13 +16,26 @@ static const bool ends_plain_text[256] = { [0 ... 0x1f] = true, ['"'] = true, ['
 void scan_abort(struct scanner *s, int status)
 {
 	s->status = s->status ?: status;
-	s->start = s->next = s->end = "";
+	s->start = s->next = s->end = s->copied = "";
+}
+
+static bool keep_copy(struct scanner *s, const char *end)
+{
+	buffer_append(s->copy, s->copied, (size_t)(end - s->copied));
+	s->copied = end;
+	if (s->copy->size > s->copy_limit && s->status == 0)
+		scan_abort(s, error_set(s->err, -E2BIG,
+					"the value at byte %" PRIu64 " is larger than %zu MiB",
+					input_offset(s->input), s->copy_limit >> 20));
+	return s->status == 0;
 }
 
 /* Replace the bytes at hand, which are all used up. */
 static bool refill(struct scanner *s)
 {
 	if (s->status < 0)
+		return false;
+	if (s->copy && !keep_copy(s, s->end))
 		return false;
 	if (s->start)
 		input_consume(s->input, s->end - s->start);
@@ -32,7 +45,7 @@ static bool refill(struct scanner *s)
 		scan_abort(s, (int)n);
 		return false;
 	}
-	s->next = s->start;
+	s->next = s->copied = s->start;
 	s->end = s->start + n;
 	return true;
 }
@@ -270,4 +283,15 @@ static void skip_value(struct scanner *s, unsigned depth)
 void scan_skip(struct scanner *s)
 {
 	skip_value(s, 0);
+}
+
+void scan_copy(struct scanner *s, struct buffer *into, size_t limit)
+{
+	scan_peek(s);
+	s->copy = into;
+	s->copy_limit = limit;
+	s->copied = s->next;
+	scan_skip(s);
+	keep_copy(s, s->next);
+	s->copy = NULL;
 }
