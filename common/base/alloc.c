@@ -1,6 +1,7 @@
 #include "common/base/alloc.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -65,8 +66,10 @@ void string_set(char **field, const char *text)
 
 void *array_grow(void *array, size_t n, size_t size)
 {
-	/* The capacity is n rounded up to a power of two, and is never 2 or 4. */
-	if (n <= 1 || (n >= FEW_ELEMENTS && (n & (n - 1)) == 0))
+	/* The capacity is n rounded up to a power of two, and is never 2 or 4, unless it was cut.
+	 */
+	if (n <= 1 || (n >= FEW_ELEMENTS && (n & (n - 1)) == 0) ||
+	    malloc_usable_size(array) < (n + 1) * size)
 		array = xreallocarray(array, n == 0 ? 1 : MAX(2 * n, FEW_ELEMENTS), size);
 	memset((char *)array + n * size, 0, size);
 	return array;

@@ -24,7 +24,8 @@ void string_set(char **field, const char *text);
 
 /*
  * Append a zeroed element to `array`, add one to `n`, and give the element's address. The capacity
- * is implied by n, so the array must have been grown by PUSH alone. Earlier elements may move.
+ * is implied by n, so the array must have been grown by PUSH alone, and
+ * perhaps cut to its size. Earlier elements may move.
  */
 #define PUSH(array, n)                                                                             \
 	((array) = array_grow((array), (n), sizeof(__typeof__(*(array)))), &(array)[(n)++])

@@ -128,9 +128,12 @@ static void decode_metrics(struct json_reader *r, struct json_object *json, stru
 {
 	jr_require(r, json, "metrics");
 	decode_values(r, json, "metrics", into);
+	/* Spare room would be most of a large result's memory. */
+	if (into->n > 1)
+		into->values = xreallocarray(into->values, into->n, sizeof(*into->values));
 }
 
-static void decode_parts(struct json_reader *r, struct json_object *json, struct parts *into)
+void decode_parts(struct json_reader *r, struct json_object *json, struct parts *into)
 {
 	struct json_object *array = jr_array(r, json, "parts");
 
