@@ -8,13 +8,14 @@
 
 #define PATIENCE 3
 
-static volatile sig_atomic_t first_signal, unrelayed, relay_pid;
+static volatile sig_atomic_t first_signal, caught, unrelayed, relay_pid;
 static int event_fd = -1;
 
 static void on_signal(int number)
 {
 	int saved_errno = errno;
 
+	caught++;
 	if (!first_signal)
 		first_signal = number;
 	if (relay_pid) {
@@ -48,6 +49,11 @@ void interrupt_catch(void)
 int interrupt_signal(void)
 {
 	return first_signal;
+}
+
+unsigned interrupt_count(void)
+{
+	return caught;
 }
 
 int interrupt_fd(void)

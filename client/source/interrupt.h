@@ -11,6 +11,7 @@
 void interrupt_catch(void);
 /* The first signal that was caught, or 0. */
 int interrupt_signal(void);
+unsigned interrupt_count(void);
 /* Readable once a signal has been caught. */
 int interrupt_fd(void);
 /* Queue each signal to `pid` as the value of SIGRTMIN. 0 ends that. */

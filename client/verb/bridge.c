@@ -40,10 +40,7 @@ static int bridge_run(struct invocation *call, struct error *err)
 
 	int r = address_connect(&call->shared.address, options->no_private ? ADDRESS_NO_PRIVATE : 0,
 				&connection, err);
-	if (r < 0)
-		return r;
-	r = pump_stdio(connection_fd(connection));
-	return r < 0 ? error_set(err, r, "cannot wait for the daemon: %s", strerror(-r)) : 0;
+	return r < 0 ? r : pump_stdio(connection, err);
 }
 
 static const struct flag flags[] = {

@@ -96,7 +96,7 @@ static int report_session(struct invocation *call, bool stop, struct error *err)
 		r = find_session(call, &id, &connection, err);
 	if (r == 0)
 		r = stop ? session_totals(connection, "Stop", id, &result, err)
-			 : watch_session(connection, &call->shared.address, id, &sink, &result,
+			 : watch_session(&connection, &call->shared.address, id, &sink, &result,
 					 err);
 	return r != 0 ? explain(r, id, err) : finish_session(result, output, err);
 }

@@ -1,5 +1,7 @@
 #include "client/source/daemon/address.h"
 
+#include <poll.h>
+
 #include "client/source/daemon/private.h"
 #include "client/source/remote/ssh.h"
 #include "common/base/alloc.h"
@@ -41,6 +43,16 @@ int address_borrow(const char *host, struct connection **ret_connection, struct 
 	return 0;
 }
 
+/* A blocking connect would wait for ever on the full backlog of a daemon that hangs. */
+static int connect_patiently(const char *path)
+{
+	int fd = unix_connect(path, SOCK_NONBLOCK);
+
+	for (int tries = 0; fd == -EAGAIN && tries < 300 && poll(NULL, 0, 10) == 0; tries++)
+		fd = unix_connect(path, SOCK_NONBLOCK);
+	return fd == -EAGAIN ? -ETIMEDOUT : fd;
+}
+
 static int start_private(unsigned flags, struct connection **ret_connection, struct error *err)
 {
 	AUTO_FREE char *program = file_find_program("perfmond");
@@ -67,7 +79,7 @@ int address_connect(const struct address *address, unsigned flags,
 	bool is_default = !named || !named[0];
 	const char *path = is_default ? DEFAULT_SOCKET : named;
 
-	int fd = unix_connect(path, 0);
+	int fd = connect_patiently(path);
 	if (is_default && (fd == -ENOENT || fd == -ECONNREFUSED) && !(flags & ADDRESS_NO_PRIVATE)) {
 		int r = start_private(flags, ret_connection, err);
 

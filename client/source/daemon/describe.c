@@ -1,7 +1,6 @@
 #include "client/source/daemon/describe.h"
 
 #include <json-c/json.h>
-#include <sys/socket.h>
 
 #include "common/base/alloc.h"
 #include "common/wire/decode.h"
@@ -15,13 +14,40 @@ static void decode_numbers(struct json_reader *r, struct json_object *map, struc
 			metrics_add(into, key, NULL, jr_double(r, map, key, 0));
 }
 
+static void decode_pmus(struct json_reader *r, struct json_object *array, struct description *into)
+{
+	for (size_t i = 0; i < jr_length(array); i++) {
+		struct json_object *json = jr_element(r, array, i, "pmus");
+
+		*PUSH(into->pmus, into->n_pmus) = (struct described_pmu){
+			.name = xstrdup(jr_string(r, json, "name") ?: ""),
+			.cpus = xstrdup(jr_string(r, json, "cpus")),
+			.cpu_id = xstrdup(jr_string(r, json, "cpuId")),
+			.topdown = xstrdup(jr_string(r, json, "topdown")),
+			.is_core = jr_bool(r, json, "core", false),
+			.type = (unsigned)jr_int(r, json, "type", UINT32_MAX, 0),
+			.counters = (unsigned)jr_int(r, json, "counters", UINT32_MAX, 0),
+		};
+	}
+}
+
 int description_fetch(struct connection *connection, struct description *into, struct error *err)
+{
+	return description_ask(connection, err) ?: description_receive(connection, into, err);
+}
+
+int description_ask(struct connection *connection, struct error *err)
+{
+	connection_begin_call(connection, "Describe", false);
+	return connection_send_call(connection, -1, err);
+}
+
+int description_receive(struct connection *connection, struct description *into, struct error *err)
 {
 	SCOPED(varlink_message) struct varlink_message reply = { 0 };
 	struct json_reader reader = { .err = err };
 
-	connection_begin(connection, "Describe", false);
-	int r = connection_call(connection, &reply, err);
+	int r = connection_receive(connection, &reply, err);
 	if (r < 0)
 		return r;
 
@@ -32,6 +58,7 @@ int description_fetch(struct connection *connection, struct description *into, s
 	decode_numbers(&reader, jr_object(&reader, json, "limits"), &into->limits);
 	decode_numbers(&reader, jr_object(&reader, json, "health"), &into->health);
 	into->system_wide_group = xstrdup(jr_string(&reader, json, "systemWideGroup"));
+	decode_pmus(&reader, jr_array(&reader, json, "pmus"), into);
 	return connection_check_reply(&reader);
 }
 
@@ -42,6 +69,13 @@ void description_clear(struct description *description)
 	metrics_clear(&description->limits);
 	metrics_clear(&description->health);
 	free(description->system_wide_group);
+	FOREACH(pmu, description->pmus, description->n_pmus) {
+		free(pmu->name);
+		free(pmu->cpus);
+		free(pmu->cpu_id);
+		free(pmu->topdown);
+	}
+	free(description->pmus);
 	*description = (struct description){ 0 };
 }
 
@@ -52,9 +86,33 @@ double description_number(const struct metrics *numbers, const char *key, double
 	return value ? value->number : fallback;
 }
 
-void connection_limit_wait(struct connection *connection, unsigned seconds)
+int usage_fetch(struct connection *connection, struct usage *into, struct error *err)
 {
-	const struct timeval limit = { .tv_sec = seconds };
+	SCOPED(varlink_message) struct varlink_message reply = { 0 };
+	struct json_reader reader = { .err = err };
 
-	setsockopt(connection_fd(connection), SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof(limit));
+	connection_begin_call(connection, "ListUsage", false);
+	int r = connection_call(connection, &reply, err);
+	if (r < 0)
+		return r;
+
+	struct json_object *users = jr_array(&reader, reply.parameters, "users");
+	for (size_t i = 0; i < jr_length(users); i++) {
+		struct json_object *json = jr_element(&reader, users, i, "users");
+		struct user_usage *user = PUSH(into->users, into->n_users);
+
+		user->uid = (uint32_t)jr_int(&reader, json, "uid", UINT32_MAX, 0);
+		decode_numbers(&reader, jr_object(&reader, json, "used"), &user->used);
+	}
+	decode_numbers(&reader, jr_object(&reader, reply.parameters, "all"), &into->all);
+	into->turns_waiting = jr_uint(&reader, reply.parameters, "turnsWaiting");
+	return connection_check_reply(&reader);
+}
+
+void usage_clear(struct usage *usage)
+{
+	FOREACH(user, usage->users, usage->n_users)
+		metrics_clear(&user->used);
+	free(usage->users);
+	metrics_clear(&usage->all);
 }

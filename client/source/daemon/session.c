@@ -1,13 +1,14 @@
 #include "client/source/daemon/session.h"
 
 #include "common/base/alloc.h"
+#include "common/base/log.h"
 #include "common/wire/decode.h"
 
 int session_ask_start(struct connection *connection, const struct start_spec *spec, int pidfd,
 		      struct error *err)
 {
-	start_spec_encode(connection_begin(connection, "Start", false), spec);
-	return connection_send(connection, spec->target.pidfd ? pidfd : -1, err);
+	start_spec_encode(connection_begin_call(connection, "Start", false), spec);
+	return connection_send_call(connection, spec->target.pidfd ? pidfd : -1, err);
 }
 
 int session_receive_id(struct connection *connection, char **ret_id, struct error *err)
@@ -21,6 +22,10 @@ int session_receive_id(struct connection *connection, char **ret_id, struct erro
 
 	jr_require(&reader, reply.parameters, "id");
 	const char *id = jr_string(&reader, reply.parameters, "id");
+	SCOPED(strv) struct strv warnings = { 0 };
+	jr_strv(&reader, reply.parameters, "warnings", &warnings);
+	FOREACH(warning, warnings.items, warnings.n)
+		log_warning("%s", *warning);
 	r = connection_check_reply(&reader);
 	if (r == 0)
 		*ret_id = xstrdup(id);
@@ -36,8 +41,8 @@ int session_start(struct connection *connection, const struct start_spec *spec, 
 
 int session_ask_stop(struct connection *connection, const char *id, struct error *err)
 {
-	jw_string(connection_begin(connection, "Stop", false), "id", id);
-	return connection_send(connection, -1, err);
+	jw_string(connection_begin_call(connection, "Stop", false), "id", id);
+	return connection_send_call(connection, -1, err);
 }
 
 int session_decode_totals(const struct varlink_message *reply, struct result **ret_result,
@@ -69,7 +74,7 @@ int session_list(struct connection *connection, struct entries *into, struct err
 	SCOPED(varlink_message) struct varlink_message reply = { 0 };
 	struct json_reader reader = { .err = err };
 
-	connection_begin(connection, "ListSessions", false);
+	connection_begin_call(connection, "ListSessions", false);
 	int r = connection_call(connection, &reply, err);
 	if (r < 0)
 		return r;

@@ -5,7 +5,8 @@
 #include "common/model/result.h"
 #include "common/wire/start.h"
 
-/* `pidfd` is sent if spec->target.pidfd is set. The caller frees the id. */
+/* `pidfd` is sent if spec->target.pidfd is set. The caller frees the id. The daemon's warnings are
+ * logged. */
 int session_start(struct connection *connection, const struct start_spec *spec, int pidfd,
 		  char **ret_id, struct error *err);
 /* Its two halves. */

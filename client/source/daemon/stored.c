@@ -10,6 +10,8 @@
 
 #define PAGE_ENTRIES 1000
 #define FEW_RUNS 16
+#define CALLS_AHEAD 16
+#define FIRST_PAGE_ENTRIES 100
 
 /* Small results go in one call. */
 static bool is_small(const struct result *result)
@@ -25,13 +27,17 @@ static bool is_small(const struct result *result)
 	return runs <= FEW_RUNS;
 }
 
+/* Calls go ahead of their replies, so that neither side, nor a slow link, keeps the other idle. */
 static int append_pieces(struct connection *connection, const struct result *result, const char *id,
 			 struct error *err)
 {
+	SCOPED(varlink_message) struct varlink_message reply = { 0 };
 	struct piece_cursor cursor = { .result = result };
+	size_t unanswered = 0;
+	int r = 0;
 
-	for (bool last = false; !last;) {
-		struct json_writer *w = connection_begin(connection, "Append", false);
+	for (bool last = false; !last && r == 0;) {
+		struct json_writer *w = connection_begin_call(connection, "Append", false);
 
 		jw_string(w, "id", id);
 		last = !piece_next(&cursor, w);
@@ -39,17 +45,21 @@ static int append_pieces(struct connection *connection, const struct result *res
 			jw_uint(w, "variant", 0);
 			jw_bool(w, "last", true);
 		}
-		int r = connection_call(connection, NULL, err);
-		if (r < 0)
-			return r;
+		r = connection_send_call(connection, -1, err);
+		unanswered += r == 0;
+		for (; r == 0 && unanswered > (last ? 0 : CALLS_AHEAD); unanswered--)
+			r = connection_receive(connection, &reply, err);
 	}
-	return 0;
+	/* After a failure the rest are refused, and the first refusal is the one that says why. */
+	for (; unanswered > 0; unanswered--)
+		connection_receive(connection, &reply, &(struct error){ 0 });
+	return r;
 }
 
 int stored_save(struct connection *connection, struct result *result, struct error *err)
 {
 	SCOPED(varlink_message) struct varlink_message reply = { 0 };
-	struct json_writer *w = connection_begin(connection, "SaveResult", false);
+	struct json_writer *w = connection_begin_call(connection, "SaveResult", false);
 	struct json_reader reader = { .err = err };
 	bool in_pieces = !is_small(result);
 
@@ -73,7 +83,7 @@ int stored_save(struct connection *connection, struct result *result, struct err
 static int ask_for(struct connection *connection, const char *id, bool leaves_out_intervals,
 		   struct varlink_message *reply, struct error *err)
 {
-	struct json_writer *w = connection_begin(connection, "GetResult", true);
+	struct json_writer *w = connection_begin_call(connection, "GetResult", true);
 
 	jw_string(w, "id", id);
 	if (leaves_out_intervals)
@@ -110,33 +120,54 @@ int stored_get(struct connection *connection, const char *id, enum stored_extent
 	return r;
 }
 
+/* Append one page of entries. `wanted` is at most PAGE_ENTRIES. */
+static int list_page(struct connection *connection, const struct stored_query *query,
+		     const char *before, size_t wanted, struct entries *into, struct error *err)
+{
+	SCOPED(varlink_message) struct varlink_message reply = { 0 };
+	struct json_writer *w = connection_begin_call(connection, "ListResults", false);
+	struct json_reader reader = { .err = err };
+
+	if (query->tags)
+		jw_dict(w, "tags", query->tags);
+	jw_optional_string(w, "before", before);
+	jw_uint(w, "limit", wanted);
+	jw_bool(w, "allUsers", query->all_users);
+	int r = connection_call(connection, &reply, err);
+	if (r < 0)
+		return r;
+
+	decode_entries(&reader, reply.parameters, "results", into);
+	if (query->warnings && query->warnings->n == 0)
+		jr_strv(&reader, reply.parameters, "warnings", query->warnings);
+	return connection_check_reply(&reader);
+}
+
 int stored_list(struct connection *connection, const struct stored_query *query,
 		struct entries *into, struct error *err)
 {
-	SCOPED(varlink_message) struct varlink_message reply = { 0 };
-	struct json_reader reader = { .err = err };
-	const char *before = query->before;
+	AUTO_FREE char *before = xstrdup(query->before);
+	uint64_t left = query->limit ?: UINT64_MAX;
 
-	for (uint64_t left = query->limit ?: UINT64_MAX; left > 0;) {
-		struct json_writer *w = connection_begin(connection, "ListResults", false);
-		size_t had = into->n, wanted = MIN(left, PAGE_ENTRIES);
+	while (left > 0) {
+		SCOPED(entries) struct entries page = { 0 };
+		size_t wanted = query->owner ? PAGE_ENTRIES : MIN(left, PAGE_ENTRIES);
 
-		if (query->tags)
-			jw_dict(w, "tags", query->tags);
-		jw_optional_string(w, "before", before);
-		jw_uint(w, "limit", wanted);
-		jw_bool(w, "allUsers", query->all_users);
-		int r = connection_call(connection, &reply, err);
+		int r = list_page(connection, query, before, wanted, &page, err);
 		if (r < 0)
 			return r;
-
-		decode_entries(&reader, reply.parameters, "results", into);
-		if (reader.failed || into->n - had != wanted)
+		FOREACH(entry, page.items, page.n) {
+			string_set(&before, entry->id);
+			if (left > 0 && (!query->owner || entry->owner_uid == *query->owner)) {
+				*PUSH(into->items, into->n) = *entry;
+				*entry = (struct entry){ 0 };
+				left--;
+			}
+		}
+		if (page.n != wanted)
 			break;
-		left -= wanted;
-		before = into->items[into->n - 1].id;
 	}
-	return connection_check_reply(&reader);
+	return 0;
 }
 
 int64_t stored_date_ms(const char *rfc3339)
@@ -193,10 +224,30 @@ static void keep_latest(struct entries *entries, size_t limit)
 int stored_list_measured(struct connection *connection, const struct dict *tags, size_t limit,
 			 struct entries *into, struct error *err)
 {
-	int r = stored_list(connection, &(struct stored_query){ .tags = tags }, into, err);
+	const struct stored_query query = { .tags = tags };
+	AUTO_FREE char *before = NULL;
 
-	keep_latest(into, limit);
-	return r;
+	for (size_t wanted = FIRST_PAGE_ENTRIES;; wanted = PAGE_ENTRIES) {
+		size_t had = into->n;
+
+		int r = list_page(connection, &query, before, wanted, into, err);
+		if (r < 0 || into->n - had != wanted) {
+			keep_latest(into, limit);
+			return r;
+		}
+
+		const struct entry *oldest = &into->items[into->n - 1];
+		int64_t stored_ms =
+			oldest->stored_at ? stored_date_ms(oldest->stored_at) : INT64_MAX;
+		string_set(&before, oldest->id);
+		if (into->n < limit)
+			continue;
+		/* Nothing is measured after it is stored, so the rest cannot be later than these.
+		 */
+		keep_latest(into, limit);
+		if (limit == 0 || stored_ms <= stored_date_ms(into->items[limit - 1].created_at))
+			return 0;
+	}
 }
 
 static void encode_measurements(const struct result *result, struct buffer *into)

@@ -20,6 +20,8 @@ struct stored_query {
 	const char *before;      /* an id, or NULL */
 	uint64_t limit;          /* 0 for all */
 	bool all_users;
+	const uint32_t *owner; /* only this user's; may be NULL */
+	struct strv *warnings; /* if not NULL, it gets the daemon's warnings about the store */
 };
 
 /* Append the matching entries, newest first. */

@@ -3,10 +3,14 @@
 #include "common/base/alloc.h"
 #include "common/base/text.h"
 
+#include "client/source/intervals.h"
 #include "common/wire/decode.h"
 
 /* The sum is needed only if the daemon dies, so replies wait for it until they are this many. */
 #define MOST_UNSUMMED_BYTES ((size_t)2 << 20)
+
+/* About 30 MB. */
+#define MOST_KEPT_VALUES 100000
 
 void metrics_hide(struct metrics *metrics, struct parts *parts, const struct strv *names)
 {
@@ -19,19 +23,21 @@ void metrics_hide(struct metrics *metrics, struct parts *parts, const struct str
 
 int stream_begin(struct stream *stream, const char *id, bool stop_on_call, struct error *err)
 {
-	struct json_writer *w = connection_begin(stream->connection, "Watch", true);
+	struct json_writer *w = connection_begin_call(stream->connection, "Watch", true);
 
 	jw_string(w, "id", id);
 	jw_bool(w, "stopOnCall", stop_on_call);
-	return connection_send(stream->connection, -1, err);
+	return connection_send_call(stream->connection, -1, err);
 }
 
 static void add_to_sum(struct stream *stream, const struct interval *interval)
 {
-	struct metrics *sum = &stream->so_far.metrics;
+	struct metrics *sum = &stream->sum.metrics;
+	struct interval wanted = *interval;
 
-	metrics_accumulate(sum, &interval->metrics);
-	stream->user_only |= interval->user_only;
+	if (!stream->sums_parts)
+		wanted.parts.n = 0;
+	interval_extend(&stream->sum, &wanted);
 	/* Single samples belong to their interval, and would grow without bound. */
 	FOREACH(value, sum->values, sum->n) {
 		if (value->sampling) {
@@ -39,6 +45,57 @@ static void add_to_sum(struct stream *stream, const struct interval *interval)
 			value->sampling->n_samples = 0;
 		}
 	}
+}
+
+static void keep(struct stream *stream, struct interval *interval)
+{
+	struct run *kept = &stream->kept;
+
+	if (stream->n_taken++ % ((size_t)1 << stream->halvings) != 0) {
+		struct interval *last = &kept->intervals[kept->n_intervals - 1];
+
+		interval_extend(last, interval);
+		interval_derive(last);
+		return;
+	}
+	if (stream->n_kept_values > MOST_KEPT_VALUES && kept->n_intervals % 2 == 0) {
+		run_halve_intervals(kept);
+		stream->halvings++;
+		stream->n_kept_values /= 2;
+	}
+	stream->n_kept_values += interval_count_values(interval);
+	*run_add_interval(kept, 0, 0) = *interval;
+	*interval = (struct interval){ 0 };
+}
+
+int stream_take(struct stream *stream, struct interval *interval, struct error *err)
+{
+	int r = stream->sink.handle ? stream->sink.handle(stream->sink.data, interval, err) : 0;
+
+	add_to_sum(stream, interval);
+	if (stream->sink.keep)
+		keep(stream, interval);
+	return r;
+}
+
+/* Returns whether anything of the interval is new, and leaves that in it. */
+static bool drop_what_was_seen(struct stream *stream, struct interval *interval)
+{
+	if (interval->start_ns >= stream->sum.end_ns) {
+		stream->is_replaying = false;
+		return true;
+	}
+	interval_extend(&stream->replayed, interval);
+	if (interval->end_ns <= stream->sum.end_ns)
+		return false;
+
+	stream->is_replaying = false;
+	interval_clear(interval);
+	*interval = stream->replayed;
+	stream->replayed = (struct interval){ 0 };
+	interval_subtract(interval, &stream->sum);
+	interval_derive(interval);
+	return true;
 }
 
 static int take_interval(struct stream *stream, struct json_object *json, struct error *err)
@@ -53,14 +110,9 @@ static int take_interval(struct stream *stream, struct json_object *json, struct
 
 	if (stream->hidden)
 		metrics_hide(&interval.metrics, &interval.parts, stream->hidden);
-	add_to_sum(stream, &interval);
-	if (stream->sink.handle)
-		r = stream->sink.handle(stream->sink.data, &interval, err);
-	if (stream->sink.keep) {
-		*run_add_interval(&stream->so_far, 0, 0) = interval;
-		interval = (struct interval){ 0 };
-	}
-	return r;
+	if (stream->is_replaying && !drop_what_was_seen(stream, &interval))
+		return 0;
+	return stream_take(stream, &interval, err);
 }
 
 static int catch_up(struct stream *stream, struct error *err)
@@ -105,9 +157,18 @@ static int take_text(struct stream *stream, struct error *err)
 	return r < 0 ? r : 1;
 }
 
+void stream_resume(struct stream *stream, struct connection *connection)
+{
+	catch_up(stream, &(struct error){ 0 });
+	interval_clear(&stream->replayed);
+	stream->replayed = (struct interval){ 0 };
+	stream->is_replaying = true;
+	stream->connection = connection;
+}
+
 bool stream_has_intervals(const struct stream *stream)
 {
-	return stream->so_far.metrics.n > 0 || stream->unsummed.size > 0;
+	return stream->sum.metrics.n > 0 || stream->unsummed.size > 0;
 }
 
 void stream_hand_over_intervals(struct stream *stream)
@@ -116,9 +177,14 @@ void stream_hand_over_intervals(struct stream *stream)
 
 	if (run->intervals)
 		return;
-	run->intervals = STEAL(stream->so_far.intervals);
-	run->n_intervals = stream->so_far.n_intervals;
-	stream->so_far.n_intervals = 0;
+	run->intervals = STEAL(stream->kept.intervals);
+	run->n_intervals = stream->kept.n_intervals;
+	stream->kept.n_intervals = 0;
+	if (stream->halvings > 0)
+		strv_add_once(
+			&stream->totals->warnings,
+			"to bound memory, every %zu intervals were merged into one; -f jsonl and -f csv print each as it comes",
+			(size_t)1 << stream->halvings);
 }
 
 int stream_receive(struct stream *stream, struct error *err)
@@ -126,7 +192,8 @@ int stream_receive(struct stream *stream, struct error *err)
 	SCOPED(varlink_message) struct varlink_message reply = { 0 };
 	struct json_reader reader = { .err = err };
 
-	int r = stream->sink.handle_text && !stream->sink.keep && !stream->hidden
+	int r = stream->sink.handle_text && !stream->sink.keep && !stream->hidden &&
+				!stream->is_replaying
 			? take_text(stream, err)
 			: 0;
 	if (r != 0)
@@ -161,15 +228,26 @@ int stream_stop(struct stream *stream, const char *id, struct error *err)
 
 void stream_salvage(struct stream *stream, const char *name, const char *reason)
 {
+	AUTO(result) struct result *earlier = stream->totals;
+
 	catch_up(stream, &(struct error){ 0 });
 	stream->totals = result_new(ORIGIN_CLIENT);
+	stream->totals->user_only = stream->sum.user_only || (earlier && earlier->user_only);
 	struct run *run =
 		variant_add_run(result_add_variant(stream->totals, name), END_INTERRUPTED);
 
-	run->metrics = stream->so_far.metrics;
-	stream->so_far.metrics = (struct metrics){ 0 };
+	if (earlier) {
+		struct run *cut_short = session_run(earlier);
+
+		stream->kept.intervals = STEAL(cut_short->intervals);
+		stream->kept.n_intervals = cut_short->n_intervals;
+		cut_short->n_intervals = 0;
+		stream->totals->host = STEAL(earlier->host);
+		dict_extend(&stream->totals->tags, &earlier->tags);
+	}
+	run->metrics = stream->sum.metrics;
+	stream->sum.metrics = (struct metrics){ 0 };
 	stream_hand_over_intervals(stream);
-	stream->totals->user_only = stream->user_only;
 	metrics_derive(&run->metrics);
 	FOREACH(value, run->metrics.values, run->metrics.n)
 		value_degrade(value, STATUS_PARTIAL, reason);
@@ -177,7 +255,9 @@ void stream_salvage(struct stream *stream, const char *name, const char *reason)
 
 void stream_clear(struct stream *stream)
 {
-	run_clear(&stream->so_far);
+	interval_clear(&stream->sum);
+	interval_clear(&stream->replayed);
+	run_clear(&stream->kept);
 	buffer_clear(&stream->unsummed);
 	result_free(STEAL(stream->totals));
 }

@@ -14,25 +14,38 @@ struct interval_sink {
 	interval_handler *handle; /* may be NULL */
 	void *data;
 	bool keep; /* put them into the result too */
-	/* May be NULL. It takes the place of `handle` where it can, which spares parsing. */
+	/* May be NULL. It takes the place of `handle` where it can, which spares parsing: that
+	 * is nine tenths of the instructions of a short session. */
 	interval_text_handler *handle_text;
 };
 
-/* Set the first three; the rest starts as zero. */
+/* Set the first group; the rest starts as zero. */
 struct stream {
 	struct connection *connection;
 	struct interval_sink sink;
 	const struct strv *hidden; /* metrics to take out of each interval; may be NULL */
+	bool sums_parts;           /* stream_resume needs that */
 
-	struct run so_far;      /* the sum of the intervals, and those that are kept */
-	bool user_only;         /* the intervals say so */
+	struct interval sum;    /* of the intervals so far */
 	struct buffer unsummed; /* replies that went to handle_text, each with its NUL */
 	struct result *totals;  /* once the last reply is in; the kept intervals are then its own */
+
+	/* Once they grow too large they are merged, and each then stands for 2^halvings. */
+	struct run kept;
+	size_t n_kept_values, n_taken;
+	unsigned halvings;
+
+	bool is_replaying;
+	struct interval replayed; /* the sum of what has come again */
 };
 
 int stream_begin(struct stream *stream, const char *id, bool stop_on_call, struct error *err);
 /* Take one reply, of Watch or of Stop. -ECONNRESET if the daemon has gone. */
 int stream_receive(struct stream *stream, struct error *err);
+/* Take an interval that did not come from the connection. It may be left empty. */
+int stream_take(struct stream *stream, struct interval *interval, struct error *err);
+/* Before a second stream_begin, which replays the session: pass on only what is new. */
+void stream_resume(struct stream *stream, struct connection *connection);
 /* Stop the session, unless it has ended, and take the remaining replies. Needs stop_on_call. */
 int stream_stop(struct stream *stream, const char *id, struct error *err);
 bool stream_has_intervals(const struct stream *stream);

@@ -39,8 +39,9 @@ void pump_step(struct pump *pump, const struct pollfd *polled)
 	pump->end = MAX(n, 0);
 }
 
-int pump_stdio(int socket)
+int pump_stdio(struct connection *connection, struct error *err)
 {
+	int socket = connection_fd(connection);
 	struct pump calls = { .from = STDIN_FILENO, .to = socket };
 	struct pump replies = { .from = socket, .to = STDOUT_FILENO };
 
@@ -51,8 +52,11 @@ int pump_stdio(int socket)
 					pump_wish(&replies),
 					{ .fd = STDOUT_FILENO } };
 
-		if (poll(fds, ARRAY_SIZE(fds), -1) < 0 && errno != EINTR)
-			return -errno;
+		int n = poll(fds, ARRAY_SIZE(fds), CONNECTION_QUIET_MS);
+		if (n < 0 && errno != EINTR)
+			return error_errno(err, "cannot wait for the daemon");
+		if (n == 0 && connection_check_daemon(connection, err) < 0)
+			return -ECONNRESET;
 		if (fds[2].revents)
 			break;
 		pump_step(&calls, &fds[0]);

@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "client/source/daemon/connection.h"
+
 /* Set `from` and `to`; the rest starts as zero. SIGPIPE must be ignored. */
 struct pump {
 	int from, to;
@@ -22,4 +24,4 @@ struct pollfd pump_wish(const struct pump *pump);
 void pump_step(struct pump *pump, const struct pollfd *polled);
 
 /* Join standard input and output to a socket, until it ends or our output does. */
-int pump_stdio(int socket);
+int pump_stdio(struct connection *connection, struct error *err);
