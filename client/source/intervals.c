@@ -3,7 +3,11 @@
 #include <math.h>
 
 #include "common/base/alloc.h"
+#include "common/base/clock.h"
 #include "common/base/text.h"
+
+/* Fewer intervals than this show nothing of a run's course. */
+#define FEWEST_INTERVALS 4
 
 typedef void metrics_operation(struct metrics *to, const struct metrics *other);
 
@@ -208,4 +212,89 @@ void run_cut(struct run *run, uint64_t from_ns, uint64_t to_ns)
 	run->metrics = sum.metrics;
 	run->parts = sum.parts;
 	run->other_work = (struct other_work){ 0 };
+}
+
+size_t result_cut(struct result *result, uint64_t from_ns, uint64_t to_ns)
+{
+	size_t left = 0;
+
+	FOREACH(variant, result->variants, result->n_variants) {
+		size_t n = 0;
+
+		FOREACH(run, variant->runs, variant->n_runs) {
+			run_cut(run, from_ns, to_ns);
+			if (run->n_intervals > 0)
+				variant->runs[n++] = *run;
+			else
+				run_clear(run);
+		}
+		variant->n_runs = n;
+		left += n;
+	}
+	return left;
+}
+
+/* The shortest length that is at least this, and that reads well on a clock. */
+static uint64_t round_length(uint64_t ns)
+{
+	static const unsigned steps_ms[] = {
+		1,    2,     5,     10,    20,    50,     100,    200,    500,    1000,   2000,
+		5000, 10000, 15000, 30000, 60000, 120000, 300000, 600000, 900000, 1800000
+	};
+	const uint64_t hour_ns = 3600 * NS_PER_S;
+
+	FOREACH(step, steps_ms, ARRAY_SIZE(steps_ms))
+		if (*step * NS_PER_MS >= ns)
+			return *step * NS_PER_MS;
+	return (ns / hour_ns + 1) * hour_ns;
+}
+
+static size_t count_rows(const struct run *run)
+{
+	size_t rows = 0;
+
+	FOREACH(interval, run->intervals, run->n_intervals)
+		rows += 1 + interval->parts.n;
+	return rows;
+}
+
+static void fit_run(struct run *run, size_t most_rows)
+{
+	size_t n = most_rows * run->n_intervals / count_rows(run);
+
+	if (n < FEWEST_INTERVALS) {
+		FOREACH(interval, run->intervals, run->n_intervals)
+			parts_clear(&interval->parts);
+		n = most_rows;
+	}
+	if (n < FEWEST_INTERVALS) {
+		FOREACH(interval, run->intervals, run->n_intervals)
+			interval_clear(interval);
+		run->n_intervals = 0;
+	} else if (n < run->n_intervals) {
+		uint64_t start_ns = run->intervals[0].start_ns;
+		uint64_t end_ns = MAX(run->intervals[run->n_intervals - 1].end_ns, start_ns);
+		uint64_t length_ns = round_length((end_ns - start_ns) / n + 1);
+
+		run_coarsen_intervals(run, start_ns - start_ns % length_ns, length_ns);
+	}
+}
+
+bool result_fit_intervals(struct result *result, size_t most_rows)
+{
+	size_t rows = 0, n_runs = 0;
+
+	FOREACH(variant, result->variants, result->n_variants) {
+		FOREACH(run, variant->runs, variant->n_runs) {
+			rows += count_rows(run);
+			n_runs += run->n_intervals > 0;
+		}
+	}
+	if (n_runs == 0 || rows <= most_rows)
+		return false;
+	FOREACH(variant, result->variants, result->n_variants)
+		FOREACH(run, variant->runs, variant->n_runs)
+			if (run->n_intervals > 0)
+				fit_run(run, most_rows / n_runs);
+	return true;
 }

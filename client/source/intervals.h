@@ -20,3 +20,11 @@ void run_halve_intervals(struct run *run);
 void run_coarsen_intervals(struct run *run, uint64_t origin_ns, uint64_t length_ns);
 /* Keep the intervals whose middles lie in the span, and make the totals their sum. */
 void run_cut(struct run *run, uint64_t from_ns, uint64_t to_ns);
+
+/*
+ * Coarsen a result's intervals, and drop their parts if need be, until a table of them has about
+ * this many rows. If even that is too many, drop them. Returns whether anything changed.
+ */
+bool result_fit_intervals(struct result *result, size_t most_rows);
+/* run_cut for each run. Runs that have no interval there are dropped; returns how many are left. */
+size_t result_cut(struct result *result, uint64_t from_ns, uint64_t to_ns);

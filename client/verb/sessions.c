@@ -1,9 +1,11 @@
 /* Sessions that outlive their client: start, watch, pause, resume, stop and sessions. */
 #include "client/cli/finish.h"
+#include "client/cli/owner.h"
 #include "client/cli/request.h"
 #include "client/source/daemon/watch.h"
 #include "client/view/layout/escape.h"
 #include "client/view/text/listing.h"
+#include "common/base/alloc.h"
 #include "common/base/clock.h"
 #include "common/base/log.h"
 
@@ -12,6 +14,11 @@
 struct start_options {
 	uint64_t lease_ns;
 	bool paused;
+};
+
+struct choice_options {
+	const char *user;
+	bool all;
 };
 
 /* A private daemon would end with this client, and holds no session. */
@@ -49,6 +56,9 @@ static int start_run(struct invocation *call, struct error *err)
 
 	int r = request_for_target(&request, call, err);
 	request.spec.interval_ns = request.spec.interval_ns ?: NS_PER_S;
+	if (r == 0 && request.spec.by_function)
+		return usage_error(call, err,
+				   "--by function needs a client that stays: use attach");
 	if (r == 0)
 		r = connect_to_lasting(call, &connection, err);
 	if (r == 0)
@@ -106,11 +116,6 @@ static int watch_run(struct invocation *call, struct error *err)
 	return report_session(call, false, err);
 }
 
-static int stop_run(struct invocation *call, struct error *err)
-{
-	return report_session(call, true, err);
-}
-
 static int pause_or_resume(struct invocation *call, struct error *err)
 {
 	AUTO(connection) struct connection *connection = NULL;
@@ -123,28 +128,97 @@ static int pause_or_resume(struct invocation *call, struct error *err)
 	return explain(r, id, err);
 }
 
+/* The caller's sessions, or for root everyone's, unless `owner` narrows them. */
+static int fetch_sessions(const struct invocation *call, const uint32_t *owner,
+			  struct connection **ret_connection, struct entries *into,
+			  struct error *err)
+{
+	SCOPED(entries) struct entries all = { 0 };
+
+	int r = connect_to_lasting(call, ret_connection, err)
+			?: session_list(*ret_connection, &all, err);
+	FOREACH(entry, all.items, all.n) {
+		if (!owner || entry->owner_uid == *owner) {
+			*PUSH(into->items, into->n) = *entry;
+			*entry = (struct entry){ 0 };
+		}
+	}
+	return r;
+}
+
+/* Totals that are not stored are printed, since this is the last chance to see them. */
+static int stop_listed(struct connection *connection, const char *id, struct error *err)
+{
+	AUTO(result) struct result *result = NULL;
+	AUTO(output) struct output *output = NULL;
+
+	int r = session_totals(connection, "Stop", id, &result, err);
+	if (r < 0)
+		return err->kind == ERROR_NOT_FOUND ? 0 : r; /* it has ended since it was listed */
+	log_notice("stopped %s%s", id, result->id ? ", and saved it" : "");
+	return result->id ? 0
+			  : output_open_format(NULL, stdout, &format_text_table, false, &output, err)
+				    ?: output_result(output, result, err);
+}
+
+static int stop_run(struct invocation *call, struct error *err)
+{
+	const struct choice_options *own = call->own;
+	AUTO(connection) struct connection *connection = NULL;
+	SCOPED(entries) struct entries entries = { 0 };
+	uint32_t uid = geteuid();
+
+	if (!own->all && !own->user)
+		return report_session(call, true, err);
+	if (call->args.n > 0 || call->shared.format || call->shared.output)
+		return usage_error(call, err, "--all and --user take no id, format or output file");
+	if (call->shared.address.host && !own->user)
+		return usage_error(call, err, "with -H, say whose sessions: --user UID");
+
+	int r = own->user ? owner_parse(call, own->user, &uid, err) : 0;
+	r = r ?: fetch_sessions(call, &uid, &connection, &entries, err);
+	FOREACH(entry, entries.items, entries.n)
+		r = r ?: stop_listed(connection, entry->id, err);
+	if (r == 0 && entries.n == 0)
+		log_notice("no session is running");
+	return r;
+}
+
 static int sessions_run(struct invocation *call, struct error *err)
 {
-	SCOPED(listing) struct listing listing = { 0 };
+	const struct choice_options *own = call->own;
 	SCOPED(entries) struct entries entries = { 0 };
+	AUTO(output) struct output *output = NULL;
 	AUTO(connection) struct connection *connection = NULL;
+	uint32_t uid = 0;
 
-	int r = listing_open(&listing, call->shared.format, call->shared.output, err);
-	if (r == 0)
-		r = connect_to_lasting(call, &connection, err);
-	if (r == 0)
-		r = session_list(connection, &entries, err);
+	int r = output_open_report(call->shared.output, call->shared.format, listing_of_sessions,
+				   &output, err);
+	if (r == 0 && own->user)
+		r = owner_parse(call, own->user, &uid, err);
+	r = r ?: fetch_sessions(call, own->user ? &uid : NULL, &connection, &entries, err);
 	if (r < 0)
 		return r;
-	if (entries.n == 0 && listing.format == LISTING_TABLE)
+	if (entries.n == 0 && output_view(output)->format == &format_text_table)
 		log_notice("no session is running");
-	return listing_print_entries(&listing, &entries, err);
+	return output_report(output, &entries, err);
 }
 
 /* clang-format off */
 static const struct flag start_flags[] = {
 	{ 0, "lease", "TIME", "End it after this long if nobody has stopped it (1d)", flag_duration, offsetof(struct start_options, lease_ns) },
 	{ 0, "paused", NULL, "Count nothing until perfmonctl resume", flag_bool, offsetof(struct start_options, paused) },
+	{ 0 },
+};
+
+static const struct flag stop_flags[] = {
+	{ 0, "all", NULL, "Stop all your sessions", flag_bool, offsetof(struct choice_options, all) },
+	{ 0, "user", "USER", "Stop all of this user's; for root alone", flag_string, offsetof(struct choice_options, user) },
+	{ 0 },
+};
+
+static const struct flag sessions_flags[] = {
+	{ 0, "user", "USER", "Only this user's; for root alone", flag_string, offsetof(struct choice_options, user) },
 	{ 0 },
 };
 /* clang-format on */
@@ -159,7 +233,7 @@ const struct verb verb_start = {
 		    "perfmonctl start -u postgresql.service -I 10s --lease 12h --tag job=nightly",
 	.flags = start_flags,
 	.options_size = sizeof(struct start_options),
-	.shared = SHARED_SESSION,
+	.shared = SHARED_SESSION | SHARED_GIT,
 	.takes_no_args = true,
 	.run = start_run,
 };
@@ -168,7 +242,9 @@ const struct verb verb_watch = {
 	.name = "watch",
 	.usage = "[OPTION]... [ID]",
 	.summary = "Print a session's intervals, from its start and then live",
-	.description = "Ctrl-C prints the totals so far, and leaves the session running.",
+	.description =
+		"Ctrl-C prints the totals so far, and leaves the session running. If the daemon\n"
+		"restarts, it connects again.",
 	.examples = "perfmonctl watch \"$id\"\n"
 		    "perfmonctl watch -f jsonl \"$id\" | jq .interval.metrics.cpi.value",
 	.shared = SHARED_DAEMON | SHARED_OUTPUT,
@@ -200,10 +276,12 @@ const struct verb verb_resume = {
 
 const struct verb verb_stop = {
 	.name = "stop",
-	.usage = "[OPTION]... [ID]",
+	.usage = "[OPTION]... [ID]\n--all | --user USER",
 	.summary = "End a session, and print its totals",
 	.examples = "perfmonctl stop \"$id\"\n"
 		    "perfmonctl stop --json -o result.json \"$id\"",
+	.flags = stop_flags,
+	.options_size = sizeof(struct choice_options),
 	.shared = SHARED_DAEMON | SHARED_OUTPUT,
 	.run = stop_run,
 };
@@ -214,7 +292,9 @@ const struct verb verb_sessions = {
 	.summary = "List your running sessions",
 	.description = "Root sees every user's. The formats are table, markdown, csv and json.",
 	.examples = "perfmonctl sessions\n"
-		    "perfmonctl sessions --json | jq -r '.[].id' | xargs -n1 perfmonctl stop",
+		    "perfmonctl sessions --user alice --json",
+	.flags = sessions_flags,
+	.options_size = sizeof(struct choice_options),
 	.shared = SHARED_DAEMON | SHARED_OUTPUT,
 	.takes_no_args = true,
 	.run = sessions_run,

@@ -2,6 +2,7 @@
 
 #include <time.h>
 
+#include "client/source/daemon/session.h"
 #include "common/base/alloc.h"
 #include "common/base/text.h"
 #include "common/wire/decode.h"
@@ -101,6 +102,8 @@ int stored_get(struct connection *connection, const char *id, enum stored_extent
 	/* An older daemon sends the intervals whether or not we want them. */
 	if (r == -EREMOTEIO && err->kind == ERROR_INVALID_PARAMETER && extent == STORED_TOTALS)
 		r = ask_for(connection, id, false, &reply, err);
+	if (r == -EREMOTEIO && err->kind == ERROR_NOT_FOUND && extent == STORED_OR_RUNNING)
+		return session_totals(connection, "Read", id, ret_result, err);
 	if (r < 0)
 		return r;
 

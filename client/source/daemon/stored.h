@@ -9,7 +9,8 @@ int stored_save(struct connection *connection, struct result *result, struct err
 
 enum stored_extent {
 	STORED_WHOLE,
-	STORED_TOTALS, /* every run and its parts, but no intervals */
+	STORED_OR_RUNNING, /* the same, or if the id is a running session's, its totals so far */
+	STORED_TOTALS,     /* every run and its parts, but no intervals */
 };
 
 int stored_get(struct connection *connection, const char *id, enum stored_extent extent,

@@ -59,9 +59,9 @@ static void build_command(struct strv *argv, const char *host, const struct strv
 	strv_add(argv, terminal ? "-tt" : "-T");
 	strv_add(argv, "-x");
 	strv_add(argv, "-enone");
-	/* What a configuration sets up for logging in by hand would take our command's place. */
+	/* ssh refuses a command if its configuration has one of its own. */
 	strv_add(argv, "-oRemoteCommand=none");
-	strv_add(argv, "-oPermitLocalCommand=no");
+
 	if (terminal)
 		strv_add(argv, "-oLogLevel=ERROR"); /* or it says "Connection closed" each time */
 	strv_add(argv, "--");

@@ -7,47 +7,18 @@
 #include "common/base/text.h"
 #include "common/wire/encode.h"
 
-int listing_open(struct listing *listing, const char *format, const char *path, struct error *err)
+static int print_grid(const struct view *view, const struct grid *grid)
 {
-	static const char *const names[] = { [LISTING_TABLE] = "table",
-					     [LISTING_MARKDOWN] = "markdown",
-					     [LISTING_CSV] = "csv",
-					     [LISTING_JSON] = "json" };
-
-	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
-		if (streq(names[i], format ?: "table")) {
-			listing->format = i;
-			return output_open(path, stdout, OUTPUT_REPLACE, &listing->output, err);
-		}
-	}
-	error_fill(err, ERROR_LOCAL, "", "a list has no format \"%s\"", format);
-	return error_advise(err, -EINVAL, "use table, markdown, csv or json");
-}
-
-void listing_clear(struct listing *listing)
-{
-	output_free(STEAL(listing->output));
-}
-
-static void print_grid(const struct listing *listing, const struct grid *grid)
-{
-	const struct view *view = output_view(listing->output);
-
-	if (listing->format == LISTING_CSV)
+	if (view->format == &format_csv)
 		grid_print_csv(grid, view->out);
-	else if (listing->format == LISTING_MARKDOWN)
+	else if (view->format == &format_markdown)
 		grid_print_markdown(grid, view->out);
 	else if (grid->n_rows > 1)
 		grid_print(grid, view);
+	return 0;
 }
 
-static int commit_json(const struct listing *listing, const struct buffer *text, struct error *err)
-{
-	fprintf(output_view(listing->output)->out, "%s\n", text->data);
-	return output_commit(listing->output, err);
-}
-
-static void add_owner(struct grid *grid, uid_t uid, bool as_number)
+static void add_user(struct grid *grid, uid_t uid, bool as_number)
 {
 	const struct passwd *account = as_number ? NULL : getpwuid(uid);
 
@@ -55,6 +26,21 @@ static void add_owner(struct grid *grid, uid_t uid, bool as_number)
 		grid_add(grid, STYLE_PLAIN, "%s", account->pw_name);
 	else
 		grid_add(grid, STYLE_PLAIN, "%u", uid);
+}
+
+/* In its two largest units, as in "2h 05m". */
+static struct label span(uint64_t s)
+{
+	struct label label;
+	unsigned days = s / 86400, hours = s / 3600 % 24, minutes = s / 60 % 60;
+
+	if (days > 0)
+		snprintf(label.text, sizeof(label.text), "%ud %02uh", days, hours);
+	else if (hours > 0)
+		snprintf(label.text, sizeof(label.text), "%uh %02um", hours, minutes);
+	else
+		snprintf(label.text, sizeof(label.text), "%um %02us", minutes, (unsigned)(s % 60));
+	return label;
 }
 
 static bool has_other_owners(const struct entries *entries)
@@ -67,21 +53,32 @@ static bool has_other_owners(const struct entries *entries)
 	return false;
 }
 
-int listing_print_entries(struct listing *listing, const struct entries *entries, struct error *err)
+static void add_session_cells(struct grid *grid, const struct entry *entry, bool is_csv)
 {
-	SCOPED(buffer) struct buffer text = { 0 };
+	AUTO_FREE char *metrics = strv_join(&entry->metrics, ",");
+
+	grid_add(grid, STYLE_PLAIN, "%s", entry->state ?: "");
+	if (entry->lease_s == 0)
+		grid_add(grid, STYLE_DIM, "%s", is_csv ? "" : "-");
+	else if (is_csv)
+		grid_add(grid, STYLE_PLAIN, "%ju",
+			 (uintmax_t)(entry->lease_left_s ?: entry->lease_s));
+	else
+		grid_add(grid, STYLE_PLAIN, "%s left",
+			 span(entry->lease_left_s ?: entry->lease_s).text);
+	grid_add(grid, STYLE_DIM, "%s", metrics);
+}
+
+static int print_entries(const struct view *view, const struct entries *entries, bool are_sessions)
+{
 	SCOPED(grid) struct grid grid = { 0 };
-	bool is_csv = listing->format == LISTING_CSV;
+	bool is_csv = view->format == &format_csv;
 	bool shows_owner = is_csv || has_other_owners(entries);
+	char header[64];
 
-	if (listing->format == LISTING_JSON) {
-		encode_entries(&(struct json_writer){ .out = &text, .pretty = true }, NULL,
-			       entries);
-		return commit_json(listing, &text, err);
-	}
-
-	grid_add_header(&grid, shows_owner ? "id\tcreated\towner\ttitle\ttags"
-					   : "id\tcreated\ttitle\ttags");
+	snprintf(header, sizeof(header), "id\tcreated%s\ttitle\ttags%s",
+		 shows_owner ? "\towner" : "", are_sessions ? "\tstate\tlease\tmetrics" : "");
+	grid_add_header(&grid, header);
 	FOREACH(entry, entries->items, entries->n) {
 		AUTO_FREE char *tags = notes_tags(&entry->tags);
 
@@ -90,86 +87,149 @@ int listing_print_entries(struct listing *listing, const struct entries *entries
 		grid_add(&grid, STYLE_DIM, "%s",
 			 is_csv ? entry->created_at : units_date(entry->created_at).text);
 		if (shows_owner)
-			add_owner(&grid, entry->owner_uid, is_csv);
+			add_user(&grid, entry->owner_uid, is_csv);
 		grid_add(&grid, STYLE_PLAIN, "%s", entry->title);
 		grid_add(&grid, STYLE_DIM, "%s", tags);
+		if (are_sessions)
+			add_session_cells(&grid, entry, is_csv);
 	}
-	print_grid(listing, &grid);
-	return output_commit(listing->output, err);
+	return print_grid(view, &grid);
 }
 
-static void encode_offers(struct json_writer *w, const struct offers *offers)
+static int print_results(struct view *view, const void *entries, struct error *err)
 {
-	jw_array(w, NULL);
-	FOREACH(offer, offers->items, offers->n) {
-		jw_object(w, NULL);
-		jw_string(w, "name", offer->name);
-		jw_optional_string(w, "unit", offer->unit);
-		jw_string(w, "description", offer->description);
-		jw_bool(w, "available", offer->available);
-		jw_optional_string(w, "reason", offer->reason);
-		jw_end_object(w);
-	}
-	jw_end_array(w);
+	return print_entries(view, entries, false);
 }
 
-static void add_offer(struct grid *grid, const struct offer *offer, bool is_table)
+static int print_sessions(struct view *view, const void *entries, struct error *err)
 {
-	enum style style = offer->available ? STYLE_PLAIN : STYLE_DIM;
-
-	grid_add_row(grid);
-	grid_add(grid, style, "%s", offer->name);
-	grid_add(grid, style, "%s", offer->unit ?: "");
-	if (is_table && !offer->available) {
-		grid_add(grid, style, "%s (not available: %s)", offer->description,
-			 offer->reason ?: "");
-		return;
-	}
-	grid_add(grid, style, "%s", offer->description);
-	if (!is_table) {
-		grid_add(grid, style, "%s", offer->available ? "true" : "false");
-		grid_add(grid, style, "%s", offer->reason ?: "");
-	}
+	return print_entries(view, entries, true);
 }
 
-static void print_unavailable(const struct view *view, const struct offers *offers)
-{
-	SCOPED(strv) struct strv reasons = { 0 };
-
-	FOREACH(offer, offers->items, offers->n)
-		if (!offer->available)
-			strv_add_once(&reasons, "%s", offer->reason ?: "");
-	FOREACH(reason, reasons.items, reasons.n) {
-		size_t n = 0;
-
-		FOREACH(offer, offers->items, offers->n)
-			n += !offer->available && streq(offer->reason ?: "", *reason);
-		fputs(reason == reasons.items ? "\n" : "", view->out);
-		style_print(view, STYLE_DIM, "%zu more, which --all lists, cannot be counted: %s",
-			    n, *reason);
-		fputc('\n', view->out);
-	}
-}
-
-int listing_print_offers(struct listing *listing, const struct offers *offers, bool all,
-			 struct error *err)
+static int print_entries_json(struct view *view, const void *entries, struct error *err)
 {
 	SCOPED(buffer) struct buffer text = { 0 };
-	SCOPED(grid) struct grid grid = { 0 };
-	bool is_table = listing->format == LISTING_TABLE;
 
-	if (listing->format == LISTING_JSON) {
-		encode_offers(&(struct json_writer){ .out = &text, .pretty = true }, offers);
-		return commit_json(listing, &text, err);
+	encode_entries(&(struct json_writer){ .out = &text, .pretty = true }, NULL, entries);
+	fprintf(view->out, "%s\n", text.data);
+	return 0;
+}
+
+static bool is_in_bytes(const char *key)
+{
+	return text_after(key, "MaxBuffered") || text_after(key, "MaxRingMemory") ||
+	       text_after(key, "MaxStored");
+}
+
+static void add_amount(struct grid *grid, enum style style, const char *key, double number,
+		       bool is_csv)
+{
+	if (is_csv)
+		grid_add(grid, style, "%.0f", number);
+	else
+		grid_add(grid, style, "%s", units_number(number, is_in_bytes(key) ? "B" : "").text);
+}
+
+static double health_of(const struct status_report *status, const char *key)
+{
+	const struct value *value = metrics_find(status->health, key);
+
+	return value ? value->number : 0;
+}
+
+static void print_health(const struct view *view, const struct status_report *status)
+{
+	bool stores = health_of(status, "storeOk") > 0;
+	bool was_hurt = health_of(status, "storeSetAside") + health_of(status, "storeReplaced") > 0;
+	SCOPED(grid) struct grid grid = { 0 };
+
+	grid_add_header(&grid, "daemon");
+	grid_add(&grid, STYLE_PLAIN, "%sperfmond on %s, up %s",
+		 status->host->is_private ? "a private " : "", status->host->name,
+		 span((uint64_t)health_of(status, "uptimeSeconds")).text);
+	grid_add_header(&grid, "sessions");
+	grid_add(&grid, STYLE_PLAIN, "%.0f running, %.0f started, %.0f requests refused",
+		 health_of(status, "sessions"), health_of(status, "sessionsStarted"),
+		 health_of(status, "refusals"));
+	grid_add_header(&grid, "store");
+	grid_add(&grid,
+		 !stores    ? STYLE_BAD
+		 : was_hurt ? STYLE_DOUBTFUL
+			    : STYLE_PLAIN,
+		 "%s, %.0f failures%s", stores ? "working" : "failing",
+		 health_of(status, "storeFailures"),
+		 !stores || was_hurt ? "; see perfmonctl doctor" : "");
+	grid_add_header(&grid, "exclusive");
+	grid_add(&grid, STYLE_PLAIN, "%ju running or waiting", (uintmax_t)status->turns_waiting);
+	print_grid(view, &grid);
+	fputs(status->n_rows > 0 ? "\n" : "", view->out);
+}
+
+static int print_status(struct view *view, const void *report, struct error *err)
+{
+	const struct status_report *status = report;
+	SCOPED(grid) struct grid grid = { .alignment = "llr" };
+	bool is_csv = view->format == &format_csv;
+
+	if (!is_csv)
+		print_health(view, status);
+	grid_add_header(&grid, "user\tsetting\tused\tlimit");
+	FOREACH(row, status->rows, status->n_rows) {
+		bool is_near = row->limit && row->used > 0 && row->used >= 0.9 * row->limit->number;
+
+		grid_add_row(&grid);
+		if (row->uid == STATUS_ALL_USERS)
+			grid_add(&grid, STYLE_PLAIN, "(all)");
+		else
+			add_user(&grid, (uid_t)row->uid, is_csv);
+		grid_add(&grid, STYLE_PLAIN, "%s", row->key);
+		add_amount(&grid, is_near ? STYLE_BAD : STYLE_PLAIN, row->key, row->used, is_csv);
+		if (row->limit)
+			add_amount(&grid, STYLE_DIM, row->key, row->limit->number, is_csv);
+		else
+			grid_add(&grid, STYLE_DIM, "%s", "");
+	}
+	return print_grid(view, &grid);
+}
+
+static int print_status_json(struct view *view, const void *report, struct error *err)
+{
+	const struct status_report *status = report;
+	SCOPED(buffer) struct buffer text = { 0 };
+	struct json_writer w = { .out = &text, .pretty = true };
+
+	jw_object(&w, NULL);
+	encode_host(&w, "host", status->host);
+	jw_object(&w, "health");
+	FOREACH(value, status->health->values, status->health->n)
+		jw_double(&w, value->name, value->number);
+	jw_end_object(&w);
+	jw_uint(&w, "turnsWaiting", status->turns_waiting);
+	jw_array(&w, "usage");
+	FOREACH(row, status->rows, status->n_rows) {
+		jw_object(&w, NULL);
+		if (row->uid == STATUS_ALL_USERS)
+			jw_string(&w, "uid", NULL);
+		else
+			jw_uint(&w, "uid", row->uid);
+		jw_string(&w, "setting", row->key);
+		jw_double(&w, "used", row->used);
+		if (row->limit)
+			jw_double(&w, "limit", row->limit->number);
+		jw_end_object(&w);
+	}
+	jw_end_array(&w);
+	jw_end_object(&w);
+	fprintf(view->out, "%s\n", text.data);
+	return 0;
+}
+
+#define PRINTERS(as_grid, as_json)                                                                 \
+	{                                                                                          \
+		{ &format_text_table, as_grid }, { &format_markdown, as_grid },                    \
+			{ &format_csv, as_grid }, { &format_json, as_json }, { 0 },                \
 	}
 
-	grid_add_header(&grid, is_table ? "name\tunit\tdescription"
-					: "name\tunit\tdescription\tavailable\treason");
-	FOREACH(offer, offers->items, offers->n)
-		if (offer->available || all || !is_table)
-			add_offer(&grid, offer, is_table);
-	print_grid(listing, &grid);
-	if (is_table && !all)
-		print_unavailable(output_view(listing->output), offers);
-	return output_commit(listing->output, err);
-}
+const struct printer listing_of_results[] = PRINTERS(print_results, print_entries_json);
+const struct printer listing_of_sessions[] = PRINTERS(print_sessions, print_entries_json);
+const struct printer listing_of_status[] = PRINTERS(print_status, print_status_json);

@@ -1,28 +1,28 @@
-/* Lists of sessions, results and metrics. */
+/* Lists of results and of sessions, and the daemon's status, as tables for output_open_report. */
 #pragma once
 
-#include "client/analysis/offer.h"
-#include "client/view/layout/output.h"
+#include "client/view/layout/format.h"
 
-enum listing_format {
-	LISTING_TABLE,
-	LISTING_MARKDOWN,
-	LISTING_CSV,
-	LISTING_JSON,
+/* Both print a struct entries. */
+extern const struct printer listing_of_results[], listing_of_sessions[];
+
+#define STATUS_ALL_USERS (-1)
+
+/* Who uses how much of one limit. */
+struct status_row {
+	int64_t uid;
+	const char *key; /* of perfmond.conf */
+	double used;
+	const struct value *limit; /* NULL if the daemon did not say */
 };
 
-struct listing {
-	enum listing_format format;
-	struct output *output;
+struct status_report {
+	const struct host *host;
+	const struct metrics *health;
+	struct status_row *rows;
+	size_t n_rows;
+	uint64_t turns_waiting;
 };
 
-/* A NULL format is the table, and a NULL path stdout. */
-int listing_open(struct listing *listing, const char *format, const char *path, struct error *err);
-void listing_clear(struct listing *listing);
-
-/* Both print and commit. JSON is an array of the interface's Entry or Metric. */
-int listing_print_entries(struct listing *listing, const struct entries *entries,
-			  struct error *err);
-/* The table leaves out what is not available, and counts it by reason, unless `all`. */
-int listing_print_offers(struct listing *listing, const struct offers *offers, bool all,
-			 struct error *err);
+/* It prints a struct status_report. */
+extern const struct printer listing_of_status[];
