@@ -1,13 +1,17 @@
 #include "client/exporter/collector.h"
 
+#include <poll.h>
+
 #include "client/source/daemon/unit.h"
 #include "common/base/alloc.h"
+#include "common/base/clock.h"
 #include "common/base/log.h"
 #include "common/base/text.h"
 #include "common/model/metric.h"
 
-/* Below the 10 s that Prometheus gives a scrape. */
-#define PATIENCE_SECONDS 8
+/* Well below the 10 s that Prometheus gives a scrape. */
+#define PATIENCE_SECONDS 6
+#define GLANCE_MS 100
 #define DEFAULT_EVENTS "cycles,instructions,page-faults,context-switches,cpu-migrations"
 
 static const char *const kind_names[] = {
@@ -38,21 +42,28 @@ static void complain(char **last, const struct error *err)
 		    err->remedy);
 }
 
+static void end_session(struct subject *subject)
+{
+	odometer_end_session(&subject->odometer);
+	window_clear(&subject->window);
+}
+
 static void disconnect(struct collector *collector, const struct error *why)
 {
 	complain(&collector->complaint, why);
 	connection_free(STEAL(collector->connection));
+	collector->awaits_description = false;
 	description_clear(&collector->daemon);
 	FOREACH(subject, collector->subjects, collector->n_subjects) {
 		meter_clear(&subject->meter);
-		odometer_end_session(&subject->odometer);
+		end_session(subject);
 	}
 }
 
 static void choose_events(const struct collector *collector, const struct subject *subject,
 			  struct start_spec *spec)
 {
-	const struct strv *named = collector->events;
+	const struct strv *named = &collector->wanted->metrics;
 
 	strv_extend(&spec->metrics, named);
 	/* On a whole CPU the clock also runs while it idles, and tells nothing. */
@@ -61,8 +72,8 @@ static void choose_events(const struct collector *collector, const struct subjec
 	if (named->n == 0)
 		metric_split_list(DEFAULT_EVENTS, &spec->optional_metrics);
 	/* Not exported, but it keeps the two in one group and shows whether they are trusted. */
-	if (named->n == 0 ||
-	    (strv_contains(named, "cycles") && strv_contains(named, "instructions")))
+	if (named->n == 0 || (strv_contains(named, "cycles") &&
+			      strv_contains(named, "instructions") && !strv_contains(named, "cpi")))
 		strv_add(&spec->optional_metrics, "cpi");
 }
 
@@ -84,12 +95,16 @@ static int start_subject(struct collector *collector, struct subject *subject, s
 	spec.target.cgroup = xstrdup(subject->cgroup);
 	choose_events(collector, subject, &spec);
 	int r = meter_check_cgroup(subject->cgroup, err);
+	struct start_spec with_formulas = spec;
+	with_formulas.formulas = collector->wanted->formulas;
+	with_formulas.n_formulas = collector->wanted->n_formulas;
 	if (r == 0)
-		r = meter_start(&subject->meter, collector->connection, &spec, -1, err);
+		r = meter_start(&subject->meter, collector->connection, &with_formulas, -1, err);
 	if (r < 0)
 		return r;
 
 	subject->sessions++;
+	subject->started_ns = clock_monotonic_ns();
 	if (subject->complaint)
 		log_notice("now counting %s %s", kind_names[subject->kind], subject->name);
 	string_set(&subject->complaint, NULL);
@@ -103,22 +118,37 @@ static bool is_lasting(const struct subject *subject, enum error_kind kind)
 	return kind != ERROR_QUOTA_EXCEEDED && kind != ERROR_COUNTING_FAILED;
 }
 
+/*
+ * A daemon that hangs still takes connections. So once it has failed us, its answer is not waited
+ * for, which would hold up scrapes, but looked for at each later attempt.
+ */
 static bool connect_if_need_be(struct collector *collector)
 {
 	struct error err;
+	int r = 0;
 
-	if (collector->connection)
+	if (!collector->connection) {
+		r = address_connect(collector->address, ADDRESS_NO_PRIVATE, &collector->connection,
+				    &err)
+			    ?: description_ask(collector->connection, &err);
+		collector->awaits_description = true;
+	}
+	if (r == 0 && !collector->awaits_description)
 		return true;
-	int r = address_connect(collector->address, ADDRESS_NO_PRIVATE, &collector->connection,
-				&err);
 	if (r == 0) {
+		struct pollfd answer = { .fd = connection_fd(collector->connection),
+					 .events = POLLIN };
+
+		if (collector->complaint && poll(&answer, 1, GLANCE_MS) <= 0)
+			return false;
 		connection_limit_wait(collector->connection, PATIENCE_SECONDS);
-		r = description_fetch(collector->connection, &collector->daemon, &err);
+		r = description_receive(collector->connection, &collector->daemon, &err);
 	}
 	if (r < 0) {
 		disconnect(collector, &err);
 		return false;
 	}
+	collector->awaits_description = false;
 	if (collector->complaint)
 		log_notice("connected to the daemon");
 	string_set(&collector->complaint, NULL);
@@ -158,6 +188,9 @@ static int read_subject(struct collector *collector, struct subject *subject, st
 		const struct run *run = meter_run(subject->meter.latest);
 
 		odometer_update(&subject->odometer, run);
+		if (collector->wanted->metrics.n > 0)
+			window_update(&subject->window, run,
+				      clock_monotonic_ns() - subject->started_ns);
 		if (run->end == END_RUNNING)
 			return 0;
 	}
@@ -165,7 +198,7 @@ static int read_subject(struct collector *collector, struct subject *subject, st
 	error_fill(err, ERROR_LOCAL, "", "the session on %s %s has ended",
 		   kind_names[subject->kind], subject->name);
 	complain(&subject->complaint, err);
-	odometer_end_session(&subject->odometer);
+	end_session(subject);
 	return meter_stop(&subject->meter, collector->connection, err);
 }
 
@@ -173,7 +206,7 @@ void collector_read(struct collector *collector)
 {
 	struct error err;
 
-	if (!collector->connection)
+	if (!collector->connection || collector->awaits_description)
 		return;
 	description_clear(&collector->daemon);
 	int r = description_fetch(collector->connection, &collector->daemon, &err);
@@ -189,6 +222,7 @@ void collector_clear(struct collector *collector)
 	FOREACH(subject, collector->subjects, collector->n_subjects) {
 		meter_clear(&subject->meter);
 		odometer_clear(&subject->odometer);
+		window_clear(&subject->window);
 		free(subject->name);
 		free(subject->cgroup);
 		free(subject->complaint);

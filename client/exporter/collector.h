@@ -2,6 +2,7 @@
 #pragma once
 
 #include "client/exporter/odometer.h"
+#include "client/exporter/window.h"
 #include "client/source/daemon/address.h"
 #include "client/source/daemon/describe.h"
 #include "client/source/daemon/meter.h"
@@ -18,20 +19,23 @@ struct subject {
 	char *cgroup; /* of a cgroup, or of a unit once it is known */
 	struct meter meter;
 	struct odometer odometer;
-	uint64_t sessions; /* started so far */
-	char *complaint;   /* why it is not counted, as last logged */
+	struct window window;
+	uint64_t started_ns; /* of the session */
+	uint64_t sessions;   /* started so far */
+	char *complaint;     /* why it is not counted, as last logged */
 };
 
 /* Set the first group of members; the rest starts as zero. */
 struct collector {
 	const struct address *address;
-	const struct strv *events; /* empty for the defaults */
+	const struct start_spec *wanted; /* but for its target; with no metrics, the defaults */
 	bool user_only;
 	bool by_cpu; /* show cgroups and units for each CPU */
 
 	struct subject *subjects;
 	size_t n_subjects;
 	struct connection *connection; /* NULL while the daemon is away */
+	bool awaits_description;       /* it has connected, and the daemon has yet to answer */
 	struct description daemon;     /* as of the last read */
 	char *complaint;               /* why it is away, as last logged */
 };

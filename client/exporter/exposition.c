@@ -1,6 +1,7 @@
 #include "client/exporter/exposition.h"
 
 #include "common/base/alloc.h"
+#include "common/base/clock.h"
 #include "common/base/text.h"
 #include "common/wire/json_writer.h"
 
@@ -28,6 +29,7 @@ static const struct health_row {
 	{ "storeOk", "store_ok", "Whether perfmond can save results." },
 	{ "storeFailures", "store_failures_total", "Operations on the store that failed." },
 	{ "storeSetAside", "store_set_aside", "Damaged databases that were set aside." },
+	{ "storeReplaced", "store_replaced", "Times that the database was deleted or replaced." },
 	{ "paranoid", "perf_event_paranoid", "The kernel's perf_event_paranoid." },
 	{ "kernelMode", "kernel_mode", "Whether perfmond can count kernel mode." },
 	{ "hardwareCounters", "hardware_counters", "Whether this machine counts cycles." },
@@ -123,19 +125,24 @@ static void add_counter(struct page *page, const char *scope, struct buffer *lab
 		   labels->data, 1);
 }
 
+static void add_place(struct buffer *labels, const struct subject *subject, int cpu)
+{
+	AUTO_FREE char *number = xasprintf("%d", cpu);
+
+	if (subject->kind == SUBJECT_UNIT)
+		exposition_add_label(labels, "unit", subject->name);
+	if (subject->cgroup)
+		exposition_add_label(labels, "cgroup", subject->cgroup);
+	if (cpu != NONE)
+		exposition_add_label(labels, "cpu", number);
+}
+
 static void add_cpu(struct page *page, const struct subject *subject,
 		    const struct cpu_odometer *cpu)
 {
 	SCOPED(buffer) struct buffer labels = { 0 };
-	AUTO_FREE char *number = xasprintf("%d", cpu->cpu);
 
-	if (subject->kind == SUBJECT_UNIT)
-		exposition_add_label(&labels, "unit", subject->name);
-	if (subject->cgroup)
-		exposition_add_label(&labels, "cgroup", subject->cgroup);
-	if (cpu->cpu != NONE)
-		exposition_add_label(&labels, "cpu", number);
-
+	add_place(&labels, subject, cpu->cpu);
 	size_t common = labels.size;
 	FOREACH(counter, cpu->counters, cpu->n) {
 		add_counter(page, subject->cgroup ? "cgroup" : "cpu", &labels, counter);
@@ -143,7 +150,53 @@ static void add_cpu(struct page *page, const struct subject *subject,
 	}
 }
 
-static void add_subject(struct page *page, const struct subject *subject, bool by_cpu)
+/* The CPI is also counted unasked, to check the PMU by. */
+static void add_formulas(struct page *page, const char *scope, struct buffer *labels,
+			 const struct metrics *metrics, bool shows_cpi)
+{
+	size_t common = labels->size;
+
+	FOREACH(value, metrics->values, metrics->n) {
+		if (value->kind != VALUE_FORMULA || (!shows_cpi && streq(value->name, "cpi")))
+			continue;
+		exposition_add_label(labels, "metric", value->name);
+		if (value->unit[0])
+			exposition_add_label(labels, "measured_in", value->unit);
+		if (value_is_known(value))
+			add_sample(page, scope, "metric",
+				   "A formula, evaluated on the counts of the last window.",
+				   labels->data, value->number);
+		exposition_add_label(labels, "status", status_names[value->status]);
+		add_sample(page, scope, "metric_status",
+			   "How far the formula's value can be trusted.", labels->data, 1);
+		buffer_truncate(labels, common);
+	}
+}
+
+static void add_window(struct page *page, const struct collector *collector,
+		       const struct subject *subject, struct buffer *target_labels)
+{
+	const struct interval *growth = &subject->window.growth;
+	bool shows_cpi = collector->wanted && strv_contains(&collector->wanted->metrics, "cpi");
+
+	if (growth->metrics.n == 0)
+		return;
+	add_sample(page, "target", "window_seconds", "The time that the target's formulas cover.",
+		   target_labels->data, ns_to_s(growth->end_ns - growth->start_ns));
+	add_formulas(page, "target", target_labels, &growth->metrics, shows_cpi);
+	if (subject->kind != SUBJECT_CPUS && !collector->by_cpu)
+		return;
+	FOREACH(part, growth->parts.items, growth->parts.n) {
+		SCOPED(buffer) struct buffer labels = { 0 };
+
+		add_place(&labels, subject, part->cpu);
+		add_formulas(page, subject->cgroup ? "cgroup" : "cpu", &labels, &part->metrics,
+			     shows_cpi);
+	}
+}
+
+static void add_subject(struct page *page, const struct collector *collector,
+			const struct subject *subject)
 {
 	static const char *const label_names[] = {
 		[SUBJECT_CPUS] = "cpus",
@@ -162,7 +215,8 @@ static void add_subject(struct page *page, const struct subject *subject, bool b
 	if (!subject->meter.latest)
 		return;
 
-	if (subject->kind == SUBJECT_CPUS || by_cpu) {
+	add_window(page, collector, subject, &labels);
+	if (subject->kind == SUBJECT_CPUS || collector->by_cpu) {
 		FOREACH(cpu, subject->odometer.cpus, subject->odometer.n)
 			add_cpu(page, subject, cpu);
 	} else {
@@ -199,7 +253,7 @@ void exposition_write(struct buffer *out, const struct collector *collector)
 
 	add_health(&page, collector);
 	FOREACH(subject, collector->subjects, collector->n_subjects)
-		add_subject(&page, subject, collector->by_cpu);
+		add_subject(&page, collector, subject);
 
 	FOREACH(family, page.families, page.n) {
 		buffer_append(out, family->text.data, family->text.size);

@@ -75,23 +75,35 @@ static void mark_all_unknown(struct odometer *odometer)
 			counter->status = MAX(counter->status, STATUS_NOT_COUNTED);
 }
 
+/* `whole` is the same value over all CPUs, or NULL. `added` has the events that this read gave. */
+static void add_event(struct cpu_odometer *cpu, const struct value *value,
+		      const struct value *whole, struct strv *added)
+{
+	if (value->kind != VALUE_COUNT || metric_find(value->name) ||
+	    strv_contains(added, value->name))
+		return;
+	strv_add(added, value->name);
+
+	struct counter *counter = add_value(cpu, value);
+	/* A query would divide made-up counts all the same, so they are withheld. */
+	if (value->is_implausible || (whole && whole->is_implausible))
+		counter->status = STATUS_NOT_COUNTED;
+}
+
 void odometer_update(struct odometer *odometer, const struct run *run)
 {
-
 	mark_all_unknown(odometer);
 	FOREACH(part, run->parts.items, run->parts.n) {
 		struct cpu_odometer *cpu = find_cpu(odometer, part->cpu, part - run->parts.items);
+		SCOPED(strv) struct strv added = { 0 };
 
-		FOREACH(value, part->metrics.values, part->metrics.n) {
-			if (metric_find(value->name))
-				continue;
-
-			struct counter *counter = add_value(cpu, value);
-			const struct value *whole = metrics_find(&run->metrics, value->name);
-			/* A query would divide such counts all the same, so they are withheld. */
-			if (value->is_implausible || (whole && whole->is_implausible))
-				counter->status = STATUS_NOT_COUNTED;
-		}
+		FOREACH(value, part->metrics.values, part->metrics.n)
+			add_event(cpu, value, metrics_find(&run->metrics, value->name), &added);
+		/* With a formula's events, a query can evaluate it over any range. */
+		FOREACH(value, part->metrics.values, part->metrics.n)
+			FOREACH(input, value->inputs.values, value->inputs.n)
+				if (input->n_readings > 0)
+					add_event(cpu, input, NULL, &added);
 	}
 }
 

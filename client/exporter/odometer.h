@@ -6,7 +6,7 @@
 /* One event, on one CPU or on all of a target's. */
 struct counter {
 	char *event;
-	char unit[16];
+	char unit[sizeof((struct value){ 0 }.unit)];
 	double total, enabled_seconds, running_seconds;
 	enum status status; /* of the latest read; the total is current only if that is known */
 	bool is_timed;      /* the kernel has reported its two times */

@@ -121,12 +121,10 @@ static int check_options(const struct invocation *call, struct error *err)
 	FOREACH(name, call->shared.metrics.items, call->shared.metrics.n) {
 		const struct metric *metric = metric_find(*name);
 
-		if (!metric)
+		if (!metric || metric->value_kind == VALUE_FORMULA)
 			continue;
-		error_fill(err, ERROR_LOCAL, "", "cannot export %s: it is not an event", *name);
-		if (metric->below)
-			return error_advise(err, -EINVAL, "export %s,%s and divide in the query",
-					    metric->above, metric->below);
+		error_fill(err, ERROR_LOCAL, "",
+			   "cannot export %s: it is neither an event nor a formula", *name);
 		return error_advise(err, -EINVAL, "perfmonctl events lists the events");
 	}
 	return 0;
@@ -182,10 +180,11 @@ static int start_textfile(struct exporter *exporter, uint64_t interval_ns, struc
 static int export_run(struct invocation *call, struct error *err)
 {
 	const struct export_options *options = call->own;
+	SCOPED(request) struct request wanted = { 0 };
 	SCOPED(exporter)
 	struct exporter exporter = {
 		.collector = { .address = &call->shared.address,
-			       .events = &call->shared.metrics,
+			       .wanted = &wanted.spec,
 			       .user_only = call->shared.user_only,
 			       .by_cpu = call->shared.by.n > 0 },
 		.textfile = options->textfile,
@@ -194,7 +193,7 @@ static int export_run(struct invocation *call, struct error *err)
 
 	if (!exporter.base)
 		return error_errno(err, "cannot make an event loop");
-	int r = check_options(call, err);
+	int r = check_options(call, err) ?: request_from_flags(&wanted, call, err);
 	if (r < 0)
 		return r;
 

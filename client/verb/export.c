@@ -24,6 +24,7 @@ const struct verb verb_export = {
 	.description =
 		"Whoever can reach the port can read the counts: every local user, at least.",
 	.examples = "perfmonctl export -a -u postgresql.service\n"
+		    "perfmonctl export -m topdown,cpi\n"
 		    "perfmonctl export --textfile /var/lib/prometheus/node-exporter/perfmon.prom",
 	.flags = flags,
 	.options_size = sizeof(struct export_options),

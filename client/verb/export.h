@@ -1,4 +1,4 @@
-/* The options of export, which client/exporter/ carries out.  */
+/* The options of export, which client/exporter/ carries out. */
 #pragma once
 
 #include "client/cli/verb.h"

@@ -7,6 +7,7 @@ import os
 import pathlib
 import re
 import shutil
+import signal
 import socket
 import subprocess
 import urllib.error
@@ -163,6 +164,30 @@ def test_it_outlives_the_daemon(daemon, ctl):
     assert samples[series] >= before and samples['perfmon_target_sessions_total{cpus="all"}'] == 2
 
 
+def test_it_answers_while_the_daemon_hangs(daemon, ctl):
+    with Exporter(ctl) as exporter:
+        exporter.wait("perfmon_daemon_up", lambda up: up == 1)
+        daemon.process.send_signal(signal.SIGSTOP)
+        try:
+            exporter.wait("perfmon_daemon_up", lambda up: up == 0)
+        finally:
+            daemon.process.send_signal(signal.SIGCONT)
+        exporter.wait('perfmon_target_up{cpus="all"}', lambda up: up == 1)
+
+
+def test_a_formula_is_a_gauge_beside_its_events(ctl, cgroups):
+    path = cgroups.make("a")
+    with Exporter(ctl, "-G", path, "-m", "cpus-utilized") as exporter:
+        cgroups.populate(path, "idle", 1).tell("touch")
+        page = exporter.page()
+    samples = samples_of(page)
+    [clock] = [n for series, n in samples.items() if "cgroup_clock_seconds_total" in series]
+    share = samples[f'perfmon_target_metric{{cgroup="{path}",metric="cpus-utilized"}}']
+    assert 0 < share and 0 < clock
+    assert f'perfmon_target_window_seconds{{cgroup="{path}"}}' in samples
+    check_with_promtool(page)
+
+
 def test_a_unit_that_comes_back(ctl, cgroups):
     path = f"{cgroups.root}/job.service"
     systemctl = ctl.folder / "systemctl"
@@ -261,7 +286,7 @@ def test_a_port_that_is_taken(ctl):
 
 
 @pytest.mark.parametrize("arguments, words", [
-    (["-m", "cpi"], "export cycles,instructions"), (["--listen", "x"], "not ADDR:PORT"),
+    (["-m", "maxrss"], "neither an event"), (["--listen", "x"], "not ADDR:PORT"),
     (["--listen", "127.0.0.1:70000"], "not ADDR:PORT"), (["-a", "-C", "0"], "not both"),
     (["-C", "x"], "not a list"), (["-I", "1s"], "needs --textfile"), (["-p", "1"], "unknown flag"),
     (["--textfile", "no/such"], "cannot write")])

@@ -1,6 +1,8 @@
 #include "tests/unit/test.h"
 
 #include "client/exporter/exposition.h"
+#include "common/base/alloc.h"
+#include "common/base/clock.h"
 #include "tests/unit/counts.h"
 
 static const struct counter *feed(struct odometer *odometer, struct reading reading)
@@ -100,6 +102,55 @@ static void test_made_up_instructions_are_withheld(void **state)
 	assert_contains(page, "event=\"instructions\",status=\"notCounted\"} 1\n");
 }
 
+/* One CPU, with a share whose two events are known only as its inputs. */
+static void read_share(struct subject *subject, uint64_t retired, uint64_t slots, uint64_t now_s)
+{
+	SCOPED(run) struct run run = { 0 };
+	struct metrics *sets[] = { &run.metrics, &parts_add(&run.parts, 0, NONE, NULL)->metrics };
+	uint64_t now_ns = now_s * NS_PER_S;
+
+	FOREACH(set, sets, ARRAY_SIZE(sets)) {
+		struct value *share = metrics_add(*set, "topdown.retiring", NULL, 0);
+
+		share->kind = VALUE_FORMULA;
+		string_set(&share->formula, "retired / slots");
+		add_count(&share->inputs, "retired", (struct reading){ retired, now_ns, now_ns });
+		add_count(&share->inputs, "slots", (struct reading){ slots, now_ns, now_ns });
+		metrics_derive(*set);
+	}
+	odometer_update(&subject->odometer, &run);
+	window_update(&subject->window, &run, now_ns);
+}
+
+static void test_a_formula_covers_the_last_window(void **state)
+{
+	SCOPED(collector) struct collector collector = { 0 };
+	SCOPED(buffer) struct buffer page = { 0 };
+
+	collector_add(&collector, SUBJECT_CPUS, "all");
+	struct subject *subject = &collector.subjects[0];
+	subject->meter.latest = result_new(ORIGIN_DAEMON);
+	read_share(subject, 900, 1000, 15);
+	read_share(subject, 1000, 1400, 30);
+	read_share(subject, 1150, 2000, 35);
+	exposition_write(&page, &collector);
+	assert_contains(page.data, "perfmon_target_window_seconds{cpus=\"all\"} 20\n");
+	assert_contains(page.data,
+			"perfmon_target_metric{cpus=\"all\",metric=\"topdown.retiring\"} 0.25\n");
+	assert_contains(page.data,
+			"perfmon_cpu_metric{cpu=\"0\",metric=\"topdown.retiring\"} 0.25\n");
+	assert_contains(page.data, "perfmon_cpu_events_total{cpu=\"0\",event=\"slots\"} 2000\n");
+	assert_null(strstr(page.data, "event=\"topdown"));
+
+	/* A CPU that was halted throughout has no shares. */
+	read_share(subject, 1150, 2000, 50);
+	read_share(subject, 1150, 2000, 65);
+	buffer_truncate(&page, 0);
+	exposition_write(&page, &collector);
+	assert_null(strstr(page.data, "perfmon_cpu_metric{"));
+	assert_contains(page.data, "metric=\"topdown.retiring\",status=\"notCounted\"} 1\n");
+}
+
 static void test_labels(void **state)
 {
 	SCOPED(buffer) struct buffer labels = { 0 };
@@ -117,6 +168,7 @@ int main(void)
 		cmocka_unit_test(test_totals_never_fall),
 		cmocka_unit_test(test_a_cgroup_is_the_sum_of_its_cpus),
 		cmocka_unit_test(test_made_up_instructions_are_withheld),
+		cmocka_unit_test(test_a_formula_covers_the_last_window),
 		cmocka_unit_test(test_labels),
 	};
 

@@ -156,7 +156,10 @@ int selector_resolve(const struct address *address, struct connection **connecti
 	SCOPED(place) struct place place = { 0 };
 
 	if (names_file(selector))
-		return import_file(selector, ret_result, err);
+		return import_file_with(
+			selector,
+			&(struct import_options){ .no_intervals = extent == STORED_TOTALS },
+			ret_result, err);
 
 	int r = place_open(&place, address, connection, selector, err);
 	return r < 0 ? r : place_blame(&place, fetch_named(&place, extent, ret_result, err), err);
