@@ -1,7 +1,10 @@
 #include "client/cli/bench_options.h"
 
 #include "client/source/command/assignment.h"
+#include "common/base/alloc.h"
+#include "common/base/parse.h"
 #include "common/base/text.h"
+#include "common/model/metric.h"
 
 #define AT(field) offsetof(struct bench_options, field)
 #define DEFAULT_MIN_RUNS 10
@@ -39,8 +42,39 @@ static int set_no_shell(void *field, char *const *values, struct error *err)
 
 static int set_show_output(void *field, char *const *values, struct error *err)
 {
-	*(const char **)field = "inherit";
+	strv_clear(field);
+	strv_add(field, "inherit");
 	return 0;
+}
+
+static int set_ignored(void *field, char *const *values, struct error *err)
+{
+	struct ignored_failures *ignored = field;
+	AUTO_FREE char *list = xstrdup(values[0]);
+
+	*ignored =
+		(struct ignored_failures){ .any = true,
+					   .all = !list || !*list || streq(list, "all-non-zero") };
+	for (char *rest = ignored->all ? NULL : list; rest;) {
+		uint64_t status;
+
+		if (parse_u64(text_trim(strsep(&rest, ",")), &status) < 0 ||
+		    status >= ARRAY_SIZE(ignored->statuses))
+			return error_set(
+				err, -EINVAL,
+				"\"%s\" is neither all-non-zero nor exit statuses such as 1,2",
+				values[0]);
+		ignored->statuses[status] = true;
+	}
+	return 0;
+}
+
+static int set_sort(void *field, char *const *values, struct error *err)
+{
+	*(bool *)field = streq(values[0], "mean-time");
+	if (*(bool *)field || streq(values[0], "auto") || streq(values[0], "command"))
+		return 0;
+	return error_set(err, -EINVAL, "\"%s\" is not auto, command or mean-time", values[0]);
 }
 
 static int set_output(void *field, char *const *values, struct error *err)
@@ -49,7 +83,7 @@ static int set_output(void *field, char *const *values, struct error *err)
 
 	if (strchr(where, '/') || streq(where, "null") || streq(where, "pipe") ||
 	    streq(where, "inherit"))
-		return flag_string(field, values, err);
+		return flag_strings(field, values, err);
 	error_fill(err, ERROR_LOCAL, "", "\"%s\" is not null, pipe, inherit or a path", where);
 	return error_advise(err, -EINVAL,
 			    "write ./%s for the command's output, or -o %s for the result", where,
@@ -118,10 +152,6 @@ static int set_time_unit(void *field, char *const *values, struct error *err)
 	}
 
 NEAREST(refuse_markup, "the nearest is --export-markdown, or -f html")
-NEAREST(refuse_reference, "put that command first: the others are compared with it")
-NEAREST(refuse_reference_name, "put that command first, and name it with -n")
-NEAREST(refuse_sort, "variants stay in the order given; --export-csv can be sorted")
-NEAREST(refuse_conclude, "the nearest are --prepare, before each run, and --cleanup")
 NEAREST(refuse_time, "the nearest are --min-runs and --runs")
 NEAREST(refuse_debug, "the nearest is --show-output")
 NEAREST(refuse_version, "use perfmonctl --version")
@@ -137,21 +167,27 @@ const struct flag bench_flags[] = {
 	{ 0, "before", "CMD", "Run once, first, to save state", flag_string, AT(suite.before) },
 	{ 's', "setup", "CMD", "Run before a variant's runs; ends interleaving", flag_strings, AT(suite.steps[STEP_SETUP]) },
 	{ 'p', "prepare", "CMD", "Run before each run", flag_strings, AT(suite.steps[STEP_PREPARE]) },
+	{ 'C', "conclude", "CMD", "Run after each run", flag_strings, AT(suite.steps[STEP_CONCLUDE]) },
 	{ 'c', "cleanup", "CMD", "Run after a variant's runs", flag_strings, AT(suite.steps[STEP_CLEANUP]) },
 	{ 0, "finally", "CMD", "Run once, last, after failure and Ctrl-C too", flag_string, AT(suite.finally) },
 	{ 'L', "parameter-list", "VAR VALUES", "Put each of these, comma-separated, for {VAR}", set_list, AT(suite.parameters) },
 	{ 'P', "parameter-scan", "VAR MIN MAX", "Put each number of this range for {VAR}", set_scan, AT(scan) },
 	{ 'D', "parameter-step-size", "DELTA", "The step of -P", flag_string, AT(scan_step) },
 	{ 'n', "command-name", "NAME", "Name the next variant; repeatable", flag_strings, AT(suite.names) },
+	{ 0, "reference", "CMD", "Measure this too, and compare the others with it", flag_string, AT(suite.reference) },
+	{ 0, "reference-name", "NAME", "Name that command", flag_string, AT(suite.reference_name) },
 	{ 'S', "shell", "SHELL", "Run commands in this shell (sh), or none", flag_string, AT(suite.shell) },
 	{ 'N', NULL, NULL, "The same as --shell none", set_no_shell, AT(suite.shell) },
-	{ 'i', "ignore-failure", NULL, "Accept runs that fail", flag_bool, AT(ignore_failure) },
+	{ 'i', "ignore-failure", "[=CODES]", "Accept runs that fail, or only those with these exit statuses", set_ignored, AT(ignored) },
+	MEASURING_FLAGS(AT(measuring)),
 	{ 0, "timeout", "TIME", "Kill a run after this long, and leave it out", flag_duration, AT(timeout_ns) },
 	{ 0, "pin", "CPUS", "Run the commands on these CPUs, as in 0,2-3", set_cpus, AT(cpus) },
 	{ 0, "no-aslr", NULL, "Turn address randomisation off for the commands", flag_bool, AT(no_aslr) },
 	{ 0, "input", "WHERE", "The commands' input: null or a file", flag_string, AT(input) },
-	{ 0, "output", "WHERE", "The commands' output: null, pipe, inherit or ./FILE", set_output, AT(output) },
-	{ 0, "show-output", NULL, "The same as --output inherit", set_show_output, AT(output) },
+	{ 0, "output", "WHERE", "The commands' output: null, pipe, inherit or ./FILE; once, or for each", set_output, AT(suite.outputs) },
+	{ 0, "show-output", NULL, "The same as --output inherit", set_show_output, AT(suite.outputs) },
+	{ 0, "details", NULL, "Print a whole table for every metric", flag_bool, AT(details) },
+	{ 0, "sort", "METHOD", "The order of the variants: auto, command or mean-time", set_sort, AT(sorts_by_time) },
 	{ 0, "style", "TYPE", "auto, basic, full, nocolor, color or none", set_style, AT(style) },
 	{ 'u', "time-unit", "UNIT", "microsecond, millisecond or second", set_time_unit, AT(time_scale) },
 	{ 0, "export-json", "FILE", "Also write hyperfine's JSON", flag_string, AT(exports[EXPORT_JSON]) },
@@ -161,10 +197,6 @@ const struct flag bench_flags[] = {
 
 	{ 0, "export-asciidoc", "FILE", NULL, refuse_markup, 0 },
 	{ 0, "export-orgmode", "FILE", NULL, refuse_markup, 0 },
-	{ 0, "reference", "CMD", NULL, refuse_reference, 0 },
-	{ 0, "reference-name", "NAME", NULL, refuse_reference_name, 0 },
-	{ 0, "sort", "METHOD", NULL, refuse_sort, 0 },
-	{ 'C', "conclude", "CMD", NULL, refuse_conclude, 0 },
 	{ 0, "min-benchmarking-time", "SECONDS", NULL, refuse_time, 0 },
 	{ 0, "debug-mode", NULL, NULL, refuse_debug, 0 },
 	{ 'V', "version", NULL, NULL, refuse_version, 0 },
@@ -178,6 +210,7 @@ void bench_options_clear(void *own)
 
 	parameters_clear(&options->suite.parameters);
 	strv_clear(&options->metrics);
+	strv_clear(&options->suite.outputs);
 	judge_options_clear(&options->judge);
 }
 
@@ -190,6 +223,8 @@ int bench_options_suite(struct invocation *call, struct suite *into, struct erro
 		return usage_error(call, err, "no command to measure");
 	if (options->scan_step && !scan[0])
 		return usage_error(call, err, "-D needs -P");
+	if (options->suite.reference_name && !options->suite.reference)
+		return usage_error(call, err, "--reference-name needs --reference");
 	if (scan[0]) {
 		int r = parameters_add_scan(&options->suite.parameters, scan[0], scan[1], scan[2],
 					    options->scan_step, err);
@@ -213,7 +248,8 @@ int bench_options_schedule(const struct invocation *call, struct schedule *into,
 	if (options->runs && (options->min_runs || options->max_runs))
 		return usage_error(call, err, "--runs cannot go with --min-runs or --max-runs");
 	into->warmups = options->warmups;
-	into->ignore_failure = options->ignore_failure;
+	into->ignored = &options->ignored;
+	into->stops_when_exhausted = !options->runs && !options->min_runs;
 	into->max_runs = options->runs ?: options->max_runs ?: UINT64_MAX;
 	into->min_runs = options->runs ?: options->min_runs ?: MIN(DEFAULT_MIN_RUNS, into->max_runs);
 	if (into->min_runs > into->max_runs)
@@ -221,24 +257,19 @@ int bench_options_schedule(const struct invocation *call, struct schedule *into,
 	return 0;
 }
 
-int bench_options_command(const struct invocation *call, struct trial *into, struct error *err)
+int bench_options_command(const struct invocation *call, struct launch_spec *into,
+			  struct error *err)
 {
 	const struct bench_options *options = call->own;
-	const char *input = options->input ?: "null", *output = options->output ?: "null";
+	const char *input = options->input ?: "null";
 
-	into->shows_steps = streq(output, "inherit");
-	into->command = (struct launch_spec){
+	*into = (struct launch_spec){
 		.input = streq(input, "null") ? "/dev/null" : input,
-		.output = streq(output, "null") ? "/dev/null"
-			  : strchr(output, '/') ? output
-						: NULL,
-		.errors = into->shows_steps ? NULL : "/dev/null",
-		.output_to_pipe = streq(output, "pipe"),
 		.timeout_ns = options->timeout_ns,
 		.cpus = cpulist_count(&options->cpus) > 0 ? &options->cpus : NULL,
 		.no_aslr = options->no_aslr,
 	};
-	if (access(into->command.input, R_OK) < 0)
+	if (access(into->input, R_OK) < 0)
 		return error_errno(err, "--input: cannot read %s", input);
 	return 0;
 }
@@ -253,27 +284,44 @@ static bool exports_times(const struct invocation *call)
 	return streq(call->shared.format ?: "", "hyperfine");
 }
 
-void bench_options_metrics(const struct invocation *call, struct start_spec *into)
+/* Append those that the spec does not measure yet. */
+static void add_missing(const struct start_spec *spec, const struct strv *names, struct strv *into)
 {
-	static const char *const times[] = { "wall-clock", "user-time", "system-time" };
-	const struct bench_options *options = call->own;
-	const struct gates *gates = &options->judge.rules.gates;
 	SCOPED(assignment) struct assignment asked = { 0 };
 
-	strv_extend(&into->metrics, &options->metrics);
-	strv_extend(&into->metrics, &call->shared.metrics);
-	assignment_make(&asked, into);
+	if (spec->metrics.n + spec->optional_metrics.n > 0)
+		assignment_make(&asked, spec);
+	FOREACH(name, names->items, names->n)
+		if (!strv_contains(&asked.names, *name))
+			strv_add_once(into, "%s", *name);
+}
+
+int bench_options_request(struct invocation *call, struct request *into, struct error *err)
+{
+	struct bench_options *options = call->own;
+	const struct gates *gates = &options->judge.rules.gates;
+	struct strv *named = &call->shared.metrics;
+	struct start_spec *spec = &into->spec;
+	SCOPED(strv) struct strv gated = { 0 };
+	SCOPED(strv) struct strv times = { 0 };
+	SCOPED(assignment) struct assignment defaults = { 0 };
+
+	strv_extend(&options->metrics, named);
+	strv_clear(named);
+	strv_extend(named, &options->metrics);
+	FOREACH(gate, gates->items, gates->n)
+		strv_add(&gated, gate->metric);
+	add_missing(&(struct start_spec){ .metrics = options->metrics }, &gated, named);
+	int r = request_from_flags(into, call, err);
+	if (r < 0)
+		return r;
 
 	/* A gate's metric is no longer optional, but the other defaults still are. */
-	bool by_default = into->metrics.n == 0;
-	FOREACH(gate, gates->items, gates->n)
-		if (by_default || !strv_contains(&asked.names, gate->metric))
-			strv_add_once(&into->metrics, "%s", gate->metric);
-	FOREACH(name, asked.names.items, asked.names.n)
-		if (by_default && !strv_contains(&into->metrics, *name))
-			strv_add(&into->optional_metrics, *name);
-
-	FOREACH(name, &times[0], ARRAY_SIZE(times))
-		if (exports_times(call) && !strv_contains(&asked.names, *name))
-			strv_add_once(&into->metrics, "%s", *name);
+	if (options->metrics.n == 0)
+		assignment_make(&defaults, &(struct start_spec){ .target = spec->target });
+	add_missing(spec, &defaults.names, &spec->optional_metrics);
+	if (exports_times(call))
+		metric_split_list("wall-clock,user-time,system-time", &times);
+	add_missing(spec, &times, &spec->metrics);
+	return 0;
 }

@@ -1,5 +1,5 @@
 #include "client/cli/bench_report.h"
-#include "client/cli/finish.h"
+
 #include "client/view/text/progress.h"
 #include "common/base/alloc.h"
 #include "common/base/log.h"
@@ -22,11 +22,12 @@ static void show_stage(void *progress, const struct stage *stage)
 		      is_step || stage->done <= 1);
 }
 
-static bool wants_progress(const struct bench_options *options, const struct trial *trial)
+static bool wants_progress(const struct bench_options *options)
 {
 	if (options->style.progress != CHOICE_AUTO)
 		return options->style.progress == CHOICE_YES;
-	return isatty(STDERR_FILENO) && !trial->shows_steps && !streq(getenv("TERM") ?: "", "dumb");
+	return isatty(STDERR_FILENO) && !strv_contains(&options->suite.outputs, "inherit") &&
+	       !streq(getenv("TERM") ?: "", "dumb");
 }
 
 static bool has_runs(const struct result *result)
@@ -50,16 +51,15 @@ static bool has_short_variant(const struct result *result)
 }
 
 /* `r` and err are how the benchmark ended. */
-static int conclude(struct bench_report *report, const struct suite *suite, struct trial *trial,
-		    struct result *result, int r, struct error *err)
+static int conclude(struct bench_report *report, const struct suite *suite,
+		    struct measuring *measuring, struct result *result, int r, struct error *err)
 {
 	const struct bench_options *options = report->call->own;
 
 	if (r < 0)
 		strv_add_once(&result->warnings, "the benchmark is incomplete%s",
 			      r == -EINTR ? ": it was interrupted" : "");
-	finish_save(trial->measure.lost_daemon ? NULL : trial->measure.connection,
-		    &report->call->shared, result);
+	measuring_save(measuring, report->call, result);
 	if (r < 0)
 		bench_report_unfinished(report, result);
 	else
@@ -77,35 +77,33 @@ static int conclude(struct bench_report *report, const struct suite *suite, stru
 
 static int bench_run(struct invocation *call, struct error *err)
 {
+	const struct bench_options *options = call->own;
 	SCOPED(suite) struct suite suite = { 0 };
-	SCOPED(start_spec) struct start_spec spec = { .user_only = call->shared.user_only };
 	SCOPED(bench_report) struct bench_report report = { 0 };
-	AUTO(launcher) struct launcher *launcher = NULL;
-	AUTO(connection) struct connection *connection = NULL;
+	SCOPED(measuring)
+	struct measuring measuring = {
+		.trial = { .is_bench = true, .repeats = true, .measure.shares_session = false }
+	};
 	struct progress progress = { 0 };
-	struct schedule schedule = { .data = &progress };
-	struct trial trial = { 0 };
+	struct schedule schedule = { .announce = wants_progress(options) ? show_stage : NULL,
+				     .data = &progress };
 
-	int r = launcher_new(&launcher, err);
+	int r = measuring_begin(&measuring, err);
 	r = r ?: bench_options_suite(call, &suite, err);
 	r = r ?: bench_options_schedule(call, &schedule, err);
-	r = r ?: bench_options_command(call, &trial, err);
+	r = r ?: bench_options_command(call, &measuring.trial.command, err);
+	r = r ?: bench_options_request(call, &measuring.request, err);
 	r = r ?: bench_report_open(&report, call, err);
-	r = r ?: address_connect(&call->shared.address, 0, &connection, err);
+	r = r ?: measuring_connect(&measuring, call, &options->measuring, err);
 	if (r != 0)
 		return r;
 
-	bench_options_metrics(call, &spec);
-	trial.measure =
-		(struct measure){ .connection = connection, .launcher = launcher, .spec = &spec };
-	trial.command.output_to_stderr = report.takes_stdout;
-	schedule.announce = wants_progress(call->own, &trial) ? show_stage : NULL;
-
 	AUTO(result) struct result *result = result_new(ORIGIN_CLIENT);
-	r = schedule_run(&schedule, &suite, &trial, result, err);
+	measuring.trial.command.output_to_stderr = report.takes_stdout;
+	r = schedule_run(&schedule, &suite, &measuring.trial, result, err);
 	if (r < 0 && !has_runs(result))
 		return r;
-	return conclude(&report, &suite, &trial, result, r, err);
+	return conclude(&report, &suite, &measuring, result, r, err);
 }
 
 const struct verb verb_bench = {
@@ -122,6 +120,6 @@ const struct verb verb_bench = {
 	.options_size = sizeof(struct bench_options),
 	.clear_options = bench_options_clear,
 	.shared = SHARED_DAEMON | SHARED_METRICS | SHARED_USER_ONLY | SHARED_TAG | SHARED_NO_SAVE |
-		  SHARED_OUTPUT,
+		  SHARED_OUTPUT | SHARED_TARGET | SHARED_BY | SHARED_GIT,
 	.run = bench_run,
 };

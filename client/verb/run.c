@@ -1,6 +1,9 @@
 #include "client/cli/finish.h"
-#include "client/cli/request.h"
+#include "client/cli/measuring.h"
 #include "client/source/command/repeat.h"
+#include "client/source/interrupt.h"
+#include "common/base/alloc.h"
+#include "common/base/clock.h"
 #include "common/base/log.h"
 #include "common/base/text.h"
 
@@ -8,9 +11,11 @@
 #define MAX_RUNS 1000000
 
 struct run_options {
-	uint64_t runs, timeout_ns;
+	uint64_t runs, timeout_ns, delay_ns;
+	const char *pre, *post;
 	struct strv topics;
 	bool paused;
+	struct measuring_options measuring;
 };
 
 static int choose_format(const struct invocation *call, const struct format **ret_format,
@@ -23,7 +28,7 @@ static int choose_format(const struct invocation *call, const struct format **re
 }
 
 static int open_output(const struct invocation *call, const struct format *format,
-		       struct repeat *repeat, struct output **ret_output, struct error *err)
+		       struct trial *trial, struct output **ret_output, struct error *err)
 {
 	const struct run_options *own = call->own;
 	const char *path = call->shared.output ?: format->default_file;
@@ -36,9 +41,8 @@ static int open_output(const struct invocation *call, const struct format *forma
 		return r;
 
 	output_view(*ret_output)->topics = own->topics;
-	repeat->run_index = &output_view(*ret_output)->run_index;
-	repeat->launch.output_to_stderr = on_stdout && !format->for_people;
-	repeat->measure.sink =
+	trial->command.output_to_stderr = on_stdout && !format->for_people;
+	trial->measure.sink =
 		(struct interval_sink){ finish_interval, *ret_output,
 					.keep = !call->shared.no_save || !format->interval };
 	return 0;
@@ -46,67 +50,82 @@ static int open_output(const struct invocation *call, const struct format *forma
 
 /* Returns the exit status. A failure of ours never hides one of the command's. */
 static int run_and_report(const struct invocation *call, const struct format *format,
-			  struct repeat *repeat, struct output *output, struct error *err)
+			  struct measuring *measuring, struct output *output, struct error *err)
 {
+	const struct run_options *own = call->own;
 	AUTO(result) struct result *result = result_new(ORIGIN_CLIENT);
-	AUTO_FREE char *name = repeat_name(repeat->words);
-	struct measure *measure = &repeat->measure;
+	AUTO_FREE char *name = repeat_name(&call->args);
+	struct repeat repeat = { .words = &call->args,
+				 .pre = own->pre,
+				 .post = own->post,
+				 .runs = own->runs ?: 1,
+				 .run_index = &output_view(output)->run_index };
 
 	output_view(output)->variant_name = name;
-	bool failed = repeat_run(repeat, result, err) < 0;
-	launcher_dismiss(measure->launcher);
+	bool failed = repeat_run(&repeat, &measuring->trial, result, err) < 0;
 	if (failed)
 		error_report(err);
-	failed |= measure->lost_daemon;
 
 	/* A history that only grows must not take in the figures of a failure. */
-	if (format->appends && (repeat->status || failed)) {
+	if (format->appends && (repeat.status || failed)) {
 		FOREACH(warning, result->warnings.items, result->warnings.n)
 			log_warning("%s", *warning);
 		log_notice("the run failed, so nothing is written");
-	} else if (result->variants[0].n_runs > 0 &&
-		   finish_result(measure->lost_daemon ? NULL : measure->connection, &call->shared,
-				 result, output, err) < 0) {
-		error_report(err);
-		failed = true;
+	} else if (result->variants[0].n_runs > 0) {
+		measuring_save(measuring, call, result);
+		if (finish_print(result, output, err) < 0) {
+			error_report(err);
+			failed = true;
+		}
 	}
-	return repeat->status ?: failed ? EXIT_OWN_FAILURE : 0;
+	return repeat.status ?: failed ? EXIT_OWN_FAILURE : 0;
+}
+
+static void warn_of_numeric_topics(const struct strv *topics)
+{
+	FOREACH(topic, topics->items, topics->n)
+		if (**topic && !(*topic)[strspn(*topic, "0123456789,")])
+			log_warning("-t %s names a radar topic, not a thread as in perf; "
+				    "-p PID --by thread counts a process's threads",
+				    *topic);
 }
 
 static int run_run(struct invocation *call, struct error *err)
 {
 	const struct run_options *own = call->own;
-	SCOPED(request) struct request request = { .spec.paused = own->paused };
 	AUTO(output) struct output *output = NULL;
-	AUTO(connection) struct connection *connection = NULL;
-	AUTO(launcher) struct launcher *launcher = NULL;
-	struct repeat repeat = { .words = &call->args,
-				 .runs = own->runs ?: 1,
-				 .launch.timeout_ns = own->timeout_ns };
+	SCOPED(measuring)
+	struct measuring measuring = {
+		.request.spec.paused = own->paused || own->delay_ns,
+		.trial = { .command.timeout_ns = own->timeout_ns,
+			   .measure.delay_ns = own->delay_ns == NEVER ? 0 : own->delay_ns,
+			   .measure.shares_session = false && own->runs > 1 },
+	};
 	const struct format *format;
 
 	if (call->args.n == 0)
 		return usage_error(call, err, "no command to run");
 	if (own->runs > MAX_RUNS)
 		return usage_error(call, err, "-r: at most %d runs", MAX_RUNS);
-	int r = request_from_flags(&request, call, err);
-	if (r == 0)
-		r = choose_format(call, &format, err);
-	if (r == 0)
-		r = open_output(call, format, &repeat, &output, err);
-	if (r == 0)
-		r = launcher_new(&launcher, err);
-	if (r == 0 && (repeat_needs_counters(&request.spec) || !call->shared.no_save))
-		r = address_connect(&call->shared.address, own->paused ? ADDRESS_REACHABLE : 0,
-				    &connection, err);
-	if (r != 0)
-		return r;
+	warn_of_numeric_topics(&own->topics);
+	int r = measuring_begin(&measuring, err);
+	r = r ?: request_from_flags(&measuring.request, call, err);
+	r = r ?: choose_format(call, &format, err);
+	r = r ?: open_output(call, format, &measuring.trial, &output, err);
+	r = r ?: measuring_connect(&measuring, call, &own->measuring, err);
+	if (r == -EINTR)
+		return 128 + interrupt_signal();
+	return r ?: run_and_report(call, format, &measuring, output, err);
+}
 
-	repeat.measure.connection = connection;
-	repeat.measure.launcher = launcher;
-	repeat.measure.spec = &request.spec;
-	repeat.measure.pidfd = request.pidfd;
-	return run_and_report(call, format, &repeat, output, err);
+/* As in perf stat, a bare number is milliseconds, and -1 waits to be resumed. */
+static int set_delay(void *field, char *const *values, struct error *err)
+{
+	bool is_bare = !values[0][strspn(values[0], "0123456789.")];
+	AUTO_FREE char *text = xasprintf("%s%s", values[0], is_bare ? "ms" : "");
+
+	*(uint64_t *)field = streq(text, "-1") ? NEVER : 0;
+	return streq(text, "-1") || streq(text, "0ms") ? 0 : flag_duration(field, &text, err);
 }
 
 /* clang-format off */
@@ -116,6 +135,10 @@ static const struct flag run_flags[] = {
 	{ 0, "repeat", "N", "perf's name for --runs", flag_positive, AT(runs) },
 	{ 0, "timeout", "TIME", "Kill a run, and all that it started, after this long", flag_duration, AT(timeout_ns) },
 	{ 0, "paused", NULL, "Count nothing until the command runs perfmonctl resume", flag_bool, AT(paused) },
+	{ 'D', "delay", "TIME", "Count only from this long after the start; a bare number is ms", set_delay, AT(delay_ns) },
+	{ 0, "pre", "CMD", "Run this in a shell before each run, uncounted", flag_string, AT(pre) },
+	{ 0, "post", "CMD", "Run this in a shell after each run, uncounted", flag_string, AT(post) },
+	MEASURING_FLAGS(AT(measuring)),
 	{ 't', "topic", "TOPIC", "Append radar lines to measurements.jsonl, or to -o; repeatable", flag_strings, AT(topics) },
 	{ 0 },
 };
@@ -135,7 +158,7 @@ const struct verb verb_run = {
 		    "perfmonctl run -a --by cpu -- sleep 5",
 	.flags = run_flags,
 	.options_size = sizeof(struct run_options),
-	.shared = (SHARED_SESSION & ~SHARED_DURATION) | SHARED_OUTPUT,
+	.shared = (SHARED_SESSION & ~SHARED_DURATION) | SHARED_OUTPUT | SHARED_GIT,
 	.takes_command = true,
 	.failure_status = EXIT_OWN_FAILURE,
 	.run = run_run,

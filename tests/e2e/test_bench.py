@@ -215,8 +215,9 @@ def test_styles(ctl):
 
 
 @pytest.mark.parametrize("flags, advice", [
-    (("--export-asciidoc", "f"), "--export-markdown"), (("--reference", "x"), "first"),
-    (("--conclude", "x"), "--cleanup"), (("--output", "f"), "./f"),
+    (("--export-asciidoc", "f"), "--export-markdown"), (("--reference-name", "x"), "--reference"),
+    (("--sort", "x"), "mean-time"), (("--output", "f"), "./f"),
+    (("--output", "null", "--output", "pipe"), "--output"), (("--ignore-failure=1,x",), "1,2"),
     (("-P", "n", "0.5", "2"), "-D"), (("-P", "n", "3", "2"), "empty"),
     (("-P", "n", "1", "99999999999"), "more than"), (("-D", "1"), "-P"),
     (("-L", "n", "1", "-L", "n", "2"), "twice"), (("-n", "a", "-n", "b"), "-n"),

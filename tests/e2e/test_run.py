@@ -5,6 +5,7 @@ import json
 import os
 import pathlib
 import pty
+import re
 import shutil
 import signal
 import subprocess
@@ -74,7 +75,7 @@ def private(offline):
 
 
 def test_private_daemon_never_falls_back_to_user_mode(private):
-    refusal = private("run", "touch", "ran", user=ALICE, status=125).stderr
+    refusal = private("run", "-m", "faults", "touch", "ran", user=ALICE, status=125).stderr
     assert "private" in refusal and "--user-only" in refusal
     assert not (private.folder / "ran").exists()
 
@@ -204,7 +205,13 @@ def test_paused_run_counts_only_its_region(ctl):
         return number(first_run(ctl.json("run", "--paused", "sh", "-ec", script)), "page-faults")
 
     assert faults("touchmb 4") - faults(":") == pytest.approx(1075, abs=150)
-    assert number(first_run(ctl.json("run", "--paused", "touchmb", 4)), "page-faults") == 0
+
+
+@pytest.mark.parametrize("flags", [["--paused"], ["-D", "-1"], ["-D", "1h"],
+                                   ["-D", "1h", "-I", "1s"], ["--paused", "-m", "faults"]])
+def test_a_run_that_never_counts_has_no_numbers(ctl, flags):
+    run = first_run(ctl.json("run", *flags, "touchmb", 4))
+    assert set(statuses(run).values()) - {"unsupported"} == {"notCounted"}
 
 
 def test_intervals_add_up_exactly(ctl):
@@ -257,7 +264,8 @@ def test_command_starts_as_it_would_without_us(ctl):
                     ["cut", "-d", " ", "-f5,6", "/proc/self/stat"]):
         for setup in (None, unusual):
             alone = ctl.spawn(*command, preexec_fn=setup).communicate()[0]
-            assert ctl("run", *command, preexec_fn=setup).stdout == alone
+            measured = ctl("run", *command, preexec_fn=setup).stdout
+            assert re.sub("PERFMON_REGIONS=.*\n", "", measured) == alone
     assert ctl("run", "cat", input="text").stdout == "text"
 
 

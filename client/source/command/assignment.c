@@ -1,5 +1,6 @@
 #include "client/source/command/assignment.h"
 
+#include "client/source/command/simulate.h"
 #include "common/base/alloc.h"
 #include "common/base/cleanup.h"
 #include "common/base/text.h"
@@ -73,13 +74,26 @@ void assignment_make(struct assignment *assignment, const struct start_spec *ask
 	share_out(assignment, &defaults, &assignment->optional);
 
 	/* An empty request would mean the daemon's defaults. Extra events would be sampled too. */
-	if (assignment->metrics.n + assignment->optional.n == 0) {
+	if (assignment->metrics.n + assignment->optional.n == 0 || asked->paused) {
 		need(assignment, "wall-clock");
 	} else if (assignment->counts_whole_command && !asked->sample_period &&
 		   needs_event(&assignment->names)) {
 		need(assignment, "task-clock");
 		need(assignment, "page-faults");
+		if (strv_contains(&assignment->names, "cpus-utilized"))
+			need(assignment, "wall-clock");
 	}
+
+	assignment->is_paused = asked->paused;
+	/* Valgrind's counts come with parts of their own. */
+	assignment->is_sampled = (asked->by_process || asked->by_function) &&
+				 (needs_event(&assignment->names) ||
+				  !strv_contains(&assignment->names, SIMULATED_METRIC));
+	assignment->suits_shared_session =
+		assignment->counts_whole_command && !asked->interval_ns && !asked->sample_period &&
+		!asked->by_cpu && !asked->by_thread && !assignment->is_sampled;
+	assignment->needs_counters =
+		!assignment->suits_shared_session || needs_event(&assignment->metrics);
 }
 
 void assignment_clear(struct assignment *assignment)

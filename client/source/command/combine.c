@@ -5,6 +5,7 @@
 #include "common/base/alloc.h"
 #include "common/base/clock.h"
 #include "common/base/text.h"
+#include "common/model/formula.h"
 #include "common/model/metric.h"
 
 #define REASON_ESCAPED                                                                             \
@@ -23,22 +24,23 @@ static bool is_wall_clock(const struct value *value)
 	return metric && metric->kind == METRIC_WALL_CLOCK;
 }
 
-static void degrade_counts(struct metrics *metrics, const char *reason)
+static void degrade_counts(struct metrics *metrics, enum status status, const char *reason)
 {
 	FOREACH(value, metrics->values, metrics->n) {
-		if (!is_wall_clock(value))
-			value_degrade(value, STATUS_PARTIAL, reason);
+		/* The clock goes on, unless it never started. */
+		if (!is_wall_clock(value) || status == STATUS_NOT_COUNTED)
+			value_degrade(value, status, reason);
 		FOREACH(input, value->inputs.values, value->inputs.n)
 			if (!is_wall_clock(input))
-				value_degrade(input, STATUS_PARTIAL, reason);
+				value_degrade(input, status, reason);
 	}
 }
 
-static void degrade_run(struct run *run, const char *reason)
+static void degrade_run(struct run *run, enum status status, const char *reason)
 {
-	degrade_counts(&run->metrics, reason);
+	degrade_counts(&run->metrics, status, reason);
 	FOREACH(part, run->parts.items, run->parts.n)
-		degrade_counts(&part->metrics, reason);
+		degrade_counts(&part->metrics, status, reason);
 }
 
 static bool has_escaped(const struct metrics *metrics, const struct rusage *usage)
@@ -64,13 +66,28 @@ static void set_wall_clock(struct metrics *metrics, uint64_t wall_ns)
 	}
 }
 
+/* A daemon of release 0.1 sends none but those that were asked for. */
+static bool has_inputs(const struct value *value, const struct metrics *siblings)
+{
+	AUTO(formula) struct formula *formula = NULL;
+	SCOPED(strv) struct strv names = { 0 };
+
+	if (formula_parse(value->formula, &formula, &(struct error){ 0 }) < 0)
+		return false;
+	formula_names(formula, &names);
+	FOREACH(name, names.items, names.n)
+		if (!value_input(value, siblings, *name))
+			return false;
+	return true;
+}
+
 /* The session is longer than the command by two round trips. */
 static void use_commands_time(struct metrics *metrics, uint64_t wall_ns)
 {
 	set_wall_clock(metrics, wall_ns);
 	FOREACH(value, metrics->values, metrics->n) {
 		set_wall_clock(&value->inputs, wall_ns);
-		if (value->formula && strstr(value->formula, "wall"))
+		if (value->formula && strstr(value->formula, "wall") && has_inputs(value, metrics))
 			value_derive(value, metrics);
 	}
 }
@@ -101,14 +118,15 @@ static void add_clients(struct metrics *metrics, const char *name,
 }
 
 /* Give a run that the daemon told us nothing about the values that it should have had. */
-static void add_lost(struct metrics *metrics, const struct assignment *assignment)
+static void add_uncounted(struct metrics *metrics, const struct assignment *assignment,
+			  enum status status, const char *reason)
 {
 	FOREACH(name, assignment->names.items, assignment->names.n) {
 		const struct metric *metric = metric_find(*name);
 
 		if (!assignment_is_clients(*name))
 			value_degrade(metrics_add(metrics, *name, metric ? metric->unit : NULL, 0),
-				      STATUS_NOT_COUNTED, REASON_LOST);
+				      status, reason);
 	}
 }
 
@@ -131,26 +149,44 @@ static void weave(struct run *run, const struct assignment *assignment,
 	free(counted.values);
 }
 
-void combine_end(struct run *run, const struct launch_outcome *outcome)
+void combine_end(struct run *run, const struct launch_outcome *outcome, struct strv *warnings)
 {
 	run->exit_code = outcome->exit_code;
 	run->signal = outcome->signal;
-	run->end = outcome->timed_out    ? END_TIMED_OUT
-		   : outcome->signal > 0 ? END_SIGNALED
-					 : END_EXITED;
+	run->end = outcome->was_suspended ? END_INTERRUPTED
+		   : outcome->timed_out   ? END_TIMED_OUT
+		   : outcome->signal > 0  ? END_SIGNALED
+					  : END_EXITED;
+	if (outcome->was_suspended)
+		strv_add_once(warnings,
+			      "a run was suspended, as by Ctrl-Z, so it counts as interrupted");
 }
 
-void combine_run(struct run *run, const struct assignment *assignment,
+void combine_run(struct result *totals, const struct assignment *assignment,
 		 const struct launch_outcome *outcome)
 {
+	struct run *run = session_run(totals);
+	const struct value *wall = metrics_find(&run->metrics, "wall-clock");
+
+	if (assignment->is_paused && value_is_known(wall) && wall->number == 0)
+		degrade_run(run, STATUS_NOT_COUNTED, "counting was paused from start to end");
 	if (assignment->counts_whole_command) {
 		if (has_escaped(&run->metrics, &outcome->usage))
-			degrade_run(run, REASON_ESCAPED);
+			degrade_run(run, STATUS_PARTIAL, REASON_ESCAPED);
 		use_commands_time(&run->metrics, outcome->wall_ns);
 	}
 	metrics_hide(&run->metrics, &run->parts, &assignment->hidden);
 	weave(run, assignment, outcome);
-	combine_end(run, outcome);
+	combine_end(run, outcome, &totals->warnings);
+}
+
+struct result *combine_without_counters(const struct assignment *assignment, const char *reason)
+{
+	struct result *totals = result_new(ORIGIN_CLIENT);
+	struct run *run = variant_add_run(result_add_variant(totals, ""), END_EXITED);
+
+	add_uncounted(&run->metrics, assignment, STATUS_UNSUPPORTED, reason);
+	return totals;
 }
 
 void combine_loss(struct result *totals, const struct assignment *assignment)
@@ -158,7 +194,36 @@ void combine_loss(struct result *totals, const struct assignment *assignment)
 	struct run *run = session_run(totals);
 
 	if (run->metrics.n == 0)
-		add_lost(&run->metrics, assignment);
-	degrade_run(run, REASON_LOST);
+		add_uncounted(&run->metrics, assignment, STATUS_NOT_COUNTED, REASON_LOST);
+	degrade_run(run, STATUS_PARTIAL, REASON_LOST);
 	strv_add(&totals->warnings, REASON_LOST ": the command ran on, but counts were lost");
+}
+
+static void add_in_order(struct metrics *metrics, const struct metrics *more,
+			 const struct strv *order)
+{
+	FOREACH(value, more->values, more->n)
+		if (!metrics_find(metrics, value->name))
+			metrics_add_copy(metrics, value);
+
+	/* From the last name to the first, each moves to the end. What has no name leads. */
+	struct value *end = metrics->values + metrics->n;
+	for (size_t i = order->n; i-- > 0;) {
+		struct value *value = metrics_find(metrics, order->items[i]);
+		if (!value)
+			continue;
+
+		struct value moved = *value;
+		memmove(value, value + 1, (--end - value) * sizeof(*value));
+		*end = moved;
+	}
+}
+
+void combine_pass(struct run *run, const struct run *pass, const struct strv *order)
+{
+	add_in_order(&run->metrics, &pass->metrics, order);
+	FOREACH(part, run->parts.items, run->parts.n)
+		FOREACH(other, pass->parts.items, pass->parts.n)
+			if (part_kind(other) == PART_REGION && streq(part->name ?: "", other->name))
+				add_in_order(&part->metrics, &other->metrics, order);
 }

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "client/source/command/spawner.h"
@@ -15,6 +16,8 @@
 struct launcher {
 	pid_t spawner;
 	int socket;
+	bool adopts_orphans, has_orphans;
+	uint64_t n_commands, cpu_us;
 	/* Of the current command. */
 	const struct launch_spec *spec;
 	int pidfd, pipe;
@@ -31,20 +34,11 @@ static void streams_clear(struct streams *streams)
 		close_fd(fd);
 }
 
-/* Keep our descriptors off a closed standard stream. Commands still find it closed. */
-static void fill_standard_streams(void)
-{
-	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-		if (fcntl(fd, F_GETFD) < 0)
-			open("/", O_PATH | O_CLOEXEC);
-}
-
 int launcher_new(struct launcher **ret_launcher, struct error *err)
 {
 	sigset_t all, mask;
 	int pair[2];
 
-	fill_standard_streams();
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0)
 		return error_errno(err, "cannot make a socket");
 	AUTO_CLOSE int ours = pair[0];
@@ -88,6 +82,31 @@ void launcher_free(struct launcher *launcher)
 	launcher_dismiss(launcher);
 	TEMP_FAILURE_RETRY(waitpid(launcher->spawner, NULL, 0));
 	free(launcher);
+}
+
+int launcher_open_pidfd(const struct launcher *launcher)
+{
+	return (int)syscall(SYS_pidfd_open, launcher->spawner, 0);
+}
+
+void launcher_adopt_orphans(struct launcher *launcher, bool adopts)
+{
+	launcher->adopts_orphans = adopts;
+}
+
+bool launcher_has_orphans(const struct launcher *launcher)
+{
+	return launcher->has_orphans;
+}
+
+uint64_t launcher_count(const struct launcher *launcher)
+{
+	return launcher->n_commands;
+}
+
+double launcher_cpu_s(const struct launcher *launcher)
+{
+	return (double)launcher->cpu_us / 1e6;
 }
 
 static int spawner_gone(struct error *err)
@@ -152,10 +171,13 @@ static void write_strings(const struct launch_spec *spec, struct spawn_request *
 	request->strings_size = out->size - sizeof(*request);
 }
 
-static bool send_request(const struct launcher *launcher, const struct streams *streams)
+static bool send_request(const struct launcher *launcher, const struct streams *streams,
+			 bool wants_pidfd)
 {
 	const struct launch_spec *spec = launcher->spec;
-	struct spawn_request request = { .pinned = spec->cpus,
+	struct spawn_request request = { .wants_pidfd = wants_pidfd,
+					 .adopts_orphans = launcher->adopts_orphans,
+					 .pinned = spec->cpus,
 					 .no_aslr = spec->no_aslr,
 					 .timeout_ns = spec->timeout_ns };
 	SCOPED(buffer) struct buffer out = { 0 };
@@ -182,7 +204,7 @@ static bool send_request(const struct launcher *launcher, const struct streams *
 	return true;
 }
 
-static int start_held(struct launcher *launcher, struct error *err)
+static int start_held(struct launcher *launcher, int *ret_pidfd, struct error *err)
 {
 	SCOPED(streams) struct streams streams = { { -1, -1, -1 } };
 	struct spawn_held held;
@@ -192,8 +214,10 @@ static int start_held(struct launcher *launcher, struct error *err)
 	int r = open_streams(launcher, &streams, err);
 	if (r < 0)
 		return r;
-	if (!send_request(launcher, &streams))
+	if (!send_request(launcher, &streams, ret_pidfd))
 		return spawner_gone(err);
+	if (!ret_pidfd)
+		return 0;
 	spawner_await(launcher->socket);
 	if (unix_receive(launcher->socket, &held, sizeof(held), fds, &n_fds) != sizeof(held))
 		return spawner_gone(err);
@@ -201,14 +225,15 @@ static int start_held(struct launcher *launcher, struct error *err)
 		errno = held.error ?: EMFILE;
 		return error_errno(err, "cannot start a process");
 	}
-	launcher->pidfd = fds[0];
-	return launcher->pidfd;
+	*ret_pidfd = launcher->pidfd = fds[0];
+	return 0;
 }
 
-int launch_hold(struct launcher *launcher, const struct launch_spec *spec, struct error *err)
+int launch_hold(struct launcher *launcher, const struct launch_spec *spec, int *ret_pidfd,
+		struct error *err)
 {
 	launcher->spec = spec;
-	int r = start_held(launcher, err);
+	int r = start_held(launcher, ret_pidfd, err);
 	if (r < 0)
 		forget_command(launcher);
 	else
@@ -226,16 +251,18 @@ void launch_cancel(struct launcher *launcher)
 	launch_wait(launcher, -1, &unwanted, &ignored);
 }
 
-void launch_release(struct launcher *launcher, const char *variable)
+void launch_release(struct launcher *launcher, const struct strv *variables)
 {
 	struct spawn_release release = { .go = true };
 
-	TEXT_COPY(release.variable, variable ?: "");
+	for (size_t i = 0; i < MIN(variables->n, SPAWN_LATE_VARIABLES); i++)
+		TEXT_COPY(release.variables[i], variables->items[i]);
 	unix_send(launcher->socket, &release, sizeof(release), NULL, 0);
 }
 
-/* Returns whether there may be more to read at once. */
-static bool read_pipe(struct launcher *launcher)
+/* Returns whether there may be more to read at once. Inlined, its stack would always be paid for.
+ */
+static __attribute__((noinline)) bool read_pipe(struct launcher *launcher)
 {
 	struct buffer *captured = launcher->spec->captured;
 	char data[64 * 1024];
@@ -253,6 +280,8 @@ static int explain_failure(const struct spawn_report *report, const char *progra
 			   struct launch_outcome *outcome, struct error *err)
 {
 	errno = report->error;
+	if (report->step == SPAWN_FORK)
+		return error_errno(err, "cannot start a process");
 	if (report->step == SPAWN_PIN && report->error == EINVAL)
 		return error_set(err, -EINVAL, "cannot pin %s: none of those CPUs is available",
 				 program);
@@ -277,6 +306,7 @@ static void read_report(const struct spawn_report *report, struct launch_outcome
 	outcome->exit_code = WIFEXITED(status) ? WEXITSTATUS(status) : -1;
 	outcome->signal = WIFSIGNALED(status) ? WTERMSIG(status) : -1;
 	outcome->timed_out = report->timed_out;
+	outcome->was_suspended = report->was_suspended;
 	outcome->status = report->timed_out   ? EXIT_TIMED_OUT
 			  : WIFEXITED(status) ? outcome->exit_code
 					      : 128 + outcome->signal;
@@ -310,6 +340,9 @@ int launch_wait(struct launcher *launcher, int other_fd, struct launch_outcome *
 	forget_command(launcher);
 	if (n != sizeof(report))
 		return spawner_gone(err);
+	launcher->n_commands++;
+	launcher->has_orphans = report.has_orphans;
+	launcher->cpu_us = MAX(launcher->cpu_us, report.all_cpu_us);
 	if (report.error)
 		return explain_failure(&report, launcher->spec->argv[0], ret_outcome, err);
 	read_report(&report, ret_outcome);
@@ -320,9 +353,9 @@ int launch_run(struct launcher *launcher, const struct launch_spec *spec,
 	       struct launch_outcome *ret_outcome, struct error *err)
 {
 	*ret_outcome = (struct launch_outcome){ .exit_code = -1, .signal = -1 };
-	int r = launch_hold(launcher, spec, err);
+	int r = launch_hold(launcher, spec, NULL, err);
 	if (r < 0)
 		return r;
-	launch_release(launcher, NULL);
+	launch_release(launcher, &(struct strv){ 0 });
 	return launch_wait(launcher, -1, ret_outcome, err);
 }

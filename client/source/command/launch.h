@@ -32,6 +32,7 @@ struct launch_outcome {
 	int status;            /* as a shell gives it: the exit code, 128 + signal, 124, 126, 127 */
 	int exit_code, signal; /* the one that does not apply is -1 */
 	bool timed_out;
+	bool was_suspended;   /* by job control, so that its wall time means nothing */
 	bool maxrss_is_bound; /* it is the spawner's, which the command did not pass */
 	uint64_t wall_ns;     /* from just before its exec until it was reaped */
 	struct rusage usage;  /* from then on, with the descendants that were waited for */
@@ -53,6 +54,16 @@ void launcher_dismiss(struct launcher *launcher);
 void launcher_free(struct launcher *launcher);
 DEFINE_AUTO(launcher)
 
+/* A pidfd of every command's parent, which the caller closes. -1 and errno on failure. */
+int launcher_open_pidfd(const struct launcher *launcher);
+/* Whether that process adopts what later commands leave running. With a timeout it always does. */
+void launcher_adopt_orphans(struct launcher *launcher, bool adopts);
+/* These three are as of the end of the last command. Whether any such orphan lives on. */
+bool launcher_has_orphans(const struct launcher *launcher);
+/* How many commands there have been, and the CPU time that they and their start have taken. */
+uint64_t launcher_count(const struct launcher *launcher);
+double launcher_cpu_s(const struct launcher *launcher);
+
 /*
  * Hold, release and wait. A command that fails is no error. One that cannot be run is, and then
  * ret_outcome->status is 126 or 127; after any other error it is 0.
@@ -61,14 +72,16 @@ int launch_run(struct launcher *launcher, const struct launch_spec *spec,
 	       struct launch_outcome *ret_outcome, struct error *err);
 
 /*
- * Start a process that stands just before its exec. Returns its pidfd, which the launcher owns.
+ * Start a process that stands just before its exec. The launcher owns its pidfd; if ret_pidfd is
+ * NULL, this does not wait for the process.
  * `spec` must last until launch_cancel, or until launch_wait has given the outcome.
  */
-int launch_hold(struct launcher *launcher, const struct launch_spec *spec, struct error *err);
+int launch_hold(struct launcher *launcher, const struct launch_spec *spec, int *ret_pidfd,
+		struct error *err);
 /* End the held process without running the command. */
 void launch_cancel(struct launcher *launcher);
-/* Let it go. `variable`, unless NULL, is a short NAME=VALUE for its environment. */
-void launch_release(struct launcher *launcher, const char *variable);
+/* Let it go. `variables` are at most two short NAME=VALUE for its environment. */
+void launch_release(struct launcher *launcher, const struct strv *variables);
 /* As launch_run's end, but returns 1 early if `other_fd`, which may be -1, becomes readable. */
 int launch_wait(struct launcher *launcher, int other_fd, struct launch_outcome *ret_outcome,
 		struct error *err);

@@ -151,7 +151,7 @@ static bool began_afresh(const struct simulation *simulation, const char *pid)
 	return strstr(log, "/cachegrind-") || strlen(log) == PIECE_BYTES;
 }
 
-void simulation_collect(const struct simulation *simulation, struct metrics *into)
+static void add_total(const struct simulation *simulation, struct metrics *into)
 {
 	struct value *value = metrics_add(into, SIMULATED_METRIC, NULL, 0);
 	SCOPED(strv) struct strv names = { 0 };
@@ -180,4 +180,40 @@ void simulation_collect(const struct simulation *simulation, struct metrics *int
 	else if (forked)
 		string_set(&value->reason, "too high: a child that forked without exec also counts "
 					   "what its parent had run until then");
+}
+
+void simulation_collect(const struct simulation *simulation, const struct start_spec *spec,
+			struct simulated *into)
+{
+	double before = into->total.values ? into->total.values->number : 0;
+
+	simulated_clear(into);
+	add_total(simulation, &into->total);
+
+	const struct value *value = into->total.values;
+	into->has_varied |=
+		value->status != STATUS_COUNTED || (into->n_passes > 0 && value->number != before);
+	into->n_passes++;
+}
+
+bool simulated_is_steady(const struct simulated *simulated)
+{
+	return simulated->n_passes >= 2 && !simulated->has_varied;
+}
+
+struct value *simulated_fill(const struct simulated *simulated, struct run *run)
+{
+	const struct value *total = simulated->total.values;
+	struct value *value = metrics_find(&run->metrics, SIMULATED_METRIC)
+				      ?: metrics_add(&run->metrics, SIMULATED_METRIC, NULL, 0);
+
+	value->number = total->number;
+	value->status = total->status;
+	string_set(&value->reason, total->reason);
+	return value;
+}
+
+void simulated_clear(struct simulated *simulated)
+{
+	metrics_clear(&simulated->total);
 }

@@ -7,7 +7,8 @@
 #include "common/base/cleanup.h"
 #include "common/base/error.h"
 #include "common/base/strv.h"
-#include "common/model/value.h"
+#include "common/model/result.h"
+#include "common/wire/start.h"
 
 #define SIMULATED_METRIC "simulated-instructions"
 
@@ -25,8 +26,21 @@ DEFINE_AUTO(simulation)
 /* The words to run. Valgrind prints nothing of its own, and exits as the command does. */
 const struct strv *simulation_command(const struct simulation *simulation);
 
+/* What the passes of one command have given. Zeroed, there have been none. */
+struct simulated {
+	struct metrics total; /* of the last pass: SIMULATED_METRIC alone */
+	unsigned n_passes;
+	bool has_varied;
+};
+
 /*
- * After the run: append SIMULATED_METRIC, summed over the command and its descendants. It is
- * partial if some process left no count, and notCounted if none did.
+ * After the run: take its count, summed over the command and its descendants. It is partial if some
+ * process left no count, and notCounted if none did. `spec` says which parts are wanted.
  */
-void simulation_collect(const struct simulation *simulation, struct metrics *into);
+void simulation_collect(const struct simulation *simulation, const struct start_spec *spec,
+			struct simulated *into);
+/* Whether there have been two passes or more, and all agreed exactly. */
+bool simulated_is_steady(const struct simulated *simulated);
+/* Put the last pass into the run, in place of any value of that name, and return its value. */
+struct value *simulated_fill(const struct simulated *simulated, struct run *run);
+void simulated_clear(struct simulated *simulated);

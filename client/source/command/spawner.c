@@ -20,6 +20,8 @@ struct spawner {
 	int socket;
 	sigset_t mask;
 	struct sigaction child_action;
+	bool is_subreaper;
+	uint64_t reaped_us; /* the CPU time of all commands so far */
 };
 
 struct job {
@@ -27,11 +29,12 @@ struct job {
 	int fds[UNIX_MAX_FDS];
 	size_t n_fds;
 	char *strings;
-	char **argv, **envp; /* envp has room for one more */
+	char **argv, **envp; /* envp has room for the late variables */
 	pid_t pid;
 
 	/* Written by the child, which shares our memory until its exec. */
-	bool was_held;
+	bool awaits_release; /* the client has sent one, or will */
+	bool was_released;
 	uint64_t started_ns;
 	struct rusage before; /* what it had used by then */
 	struct spawn_report report;
@@ -72,7 +75,8 @@ static bool receive_job(int socket, struct job *job)
 		done += n;
 	}
 
-	job->argv = xcalloc(request->n_arguments + request->n_variables + 3, sizeof(char *));
+	job->argv = xcalloc(request->n_arguments + request->n_variables + SPAWN_LATE_VARIABLES + 2,
+			    sizeof(char *));
 	job->envp = job->argv + request->n_arguments + 1;
 	char *text = job->strings;
 	for (size_t i = 0; i < request->n_arguments + request->n_variables; i++) {
@@ -125,21 +129,29 @@ static void child_prepare(const struct spawner *spawner, struct job *job)
 	sigaction(SIGCHLD, &spawner->child_action, NULL);
 }
 
-/* Hand the client our pidfd, and wait for its word. */
-static bool child_hold(int socket, struct job *job, struct spawn_release *ret_release)
+static bool receive_release(int socket, struct job *job, struct spawn_release *ret_release)
 {
-	int pidfd = (int)syscall(SYS_pidfd_open, getpid(), 0);
-
-	if (pidfd < 0) {
-		child_fail(job, SPAWN_EXEC);
-		return false;
-	}
-	job->was_held = true;
-	unix_send(socket, &(struct spawn_held){ 0 }, sizeof(struct spawn_held), &pidfd, 1);
 	spawner_await(socket);
+	job->was_released = true;
 	return recv(socket, ret_release, sizeof(*ret_release), MSG_WAITALL) ==
 		       sizeof(*ret_release) &&
 	       ret_release->go;
+}
+
+/* Hand the client our pidfd if it wants one, and wait for its word. */
+static bool child_hold(int socket, struct job *job, struct spawn_release *ret_release)
+{
+	if (job->request.wants_pidfd) {
+		int pidfd = (int)syscall(SYS_pidfd_open, getpid(), 0);
+
+		if (pidfd < 0) {
+			child_fail(job, SPAWN_EXEC);
+			return false;
+		}
+		job->awaits_release = true;
+		unix_send(socket, &(struct spawn_held){ 0 }, sizeof(struct spawn_held), &pidfd, 1);
+	}
+	return receive_release(socket, job, ret_release);
 }
 
 static void set_variable(char **envp, char *variable)
@@ -163,8 +175,8 @@ static __attribute__((noinline)) _Noreturn void child_run(const struct spawner *
 
 	/* A failure is held too, so that the daemon never meets a dead process. */
 	if (child_hold(spawner->socket, job, &release) && !job->report.error) {
-		if (release.variable[0])
-			set_variable(job->envp, release.variable);
+		for (int i = 0; i < SPAWN_LATE_VARIABLES && release.variables[i][0]; i++)
+			set_variable(job->envp, release.variables[i]);
 		getrusage(RUSAGE_SELF, &job->before);
 		job->started_ns = clock_monotonic_ns();
 		sigprocmask(SIG_SETMASK, &spawner->mask, NULL);
@@ -208,7 +220,7 @@ static __attribute__((noinline)) void start(const struct spawner *spawner, struc
 	 */
 	job->pid = pid;
 	if (pid < 0)
-		job->report.error = errno;
+		child_fail(job, SPAWN_FORK);
 }
 
 /* Sleep until a child ends or `limit_ns` passes, and pass on a signal that the client got. */
@@ -253,15 +265,39 @@ static void deduct(struct rusage *usage, const struct rusage *before)
  * earlier reading will not do: the kernel adds up resident pages in batches for each CPU, so the
  * figure can jump in between. Our peak never falls, so by now it is at least what the child took.
  */
-static bool could_be_our_peak(const struct rusage *usage)
+static bool could_be_our_peak(const struct rusage *usage, const struct rusage *ours)
 {
-	struct rusage ours;
-
-	getrusage(RUSAGE_SELF, &ours);
-	return usage->ru_maxrss <= ours.ru_maxrss;
+	return usage->ru_maxrss <= ours->ru_maxrss;
 }
 
-static void supervise(struct job *job)
+static uint64_t cpu_us_of(const struct rusage *usage)
+{
+	struct timeval sum;
+
+	timeradd(&usage->ru_utime, &usage->ru_stime, &sum);
+	return (uint64_t)sum.tv_sec * 1000000 + sum.tv_usec;
+}
+
+/* Job control signals the whole process group. We block the signals, so they wait here. */
+static bool was_suspended(void)
+{
+	sigset_t pending;
+
+	sigpending(&pending);
+	return sigismember(&pending, SIGCONT) || sigismember(&pending, SIGTSTP);
+}
+
+/* Reap the orphans that have ended, and say whether any is left. */
+static bool reap_orphans(void)
+{
+	pid_t pid;
+
+	while ((pid = waitpid(-1, NULL, WNOHANG | __WALL)) > 0)
+		continue;
+	return pid == 0;
+}
+
+static void supervise(struct spawner *spawner, struct job *job)
 {
 	struct spawn_report *report = &job->report;
 
@@ -284,11 +320,17 @@ static void supervise(struct job *job)
 
 	uint64_t now_ns = clock_monotonic_ns();
 	report->wall_ns = now_ns - (job->started_ns ?: now_ns);
+	report->was_suspended = was_suspended();
+
+	struct rusage ours;
+	getrusage(RUSAGE_SELF, &ours);
+	spawner->reaped_us += cpu_us_of(&report->usage);
+	report->all_cpu_us = spawner->reaped_us + cpu_us_of(&ours);
 	deduct(&report->usage, &job->before);
-	report->maxrss_is_bound = could_be_our_peak(&report->usage);
+	report->maxrss_is_bound = could_be_our_peak(&report->usage, &ours);
 }
 
-static bool serve_one(const struct spawner *spawner)
+static bool serve_one(struct spawner *spawner)
 {
 	SCOPED(job) struct job job = { 0 };
 	SCOPED(strv) struct strv earlier = { 0 };
@@ -296,21 +338,28 @@ static bool serve_one(const struct spawner *spawner)
 	if (!receive_job(spawner->socket, &job))
 		return false;
 
+	bool adopts = job.request.adopts_orphans || job.request.timeout_ns > 0;
+	if (adopts != spawner->is_subreaper)
+		prctl(PR_SET_CHILD_SUBREAPER, spawner->is_subreaper = adopts);
 	/* What earlier commands left running, such as a server, is not this one's to kill. */
-	prctl(PR_SET_CHILD_SUBREAPER, job.request.timeout_ns > 0);
 	if (job.request.timeout_ns)
 		orphans_list(&earlier);
 	forget_signals();
+	job.awaits_release = !job.request.wants_pidfd;
 	environ = job.envp;
 	start(spawner, &job);
 	environ = NULL;
 	close_streams(&job);
+	/* With no child left to take it, the release would pass for the next request. */
+	if (job.awaits_release && !job.was_released)
+		receive_release(spawner->socket, &job, &(struct spawn_release){ 0 });
 	if (job.pid > 0)
-		supervise(&job);
+		supervise(spawner, &job);
 	if (job.report.timed_out)
 		orphans_kill(&earlier);
+	job.report.has_orphans = reap_orphans();
 
-	if (job.was_held)
+	if (job.awaits_release)
 		return unix_send(spawner->socket, &job.report, sizeof(job.report), NULL, 0) > 0;
 	struct spawn_held failure = { .error = job.report.error ?: ESRCH };
 	return unix_send(spawner->socket, &failure, sizeof(failure), NULL, 0) > 0;

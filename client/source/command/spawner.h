@@ -11,6 +11,7 @@
 #include <stdint.h>
 #include <sys/resource.h>
 
+#define SPAWN_LATE_VARIABLES 2
 #define SPAWN_MAX_VARIABLE 256
 
 /* It comes with a descriptor for each redirected stream, and is followed by the strings. */
@@ -19,6 +20,8 @@ struct spawn_request {
 	size_t strings_size; /* of the arguments and then the variables, each with its NUL */
 	bool redirected[3];
 	bool pinned, no_aslr;
+	bool wants_pidfd; /* otherwise there is no spawn_held */
+	bool adopts_orphans;
 	cpu_set_t cpus[8];
 	uint64_t timeout_ns;
 };
@@ -30,12 +33,14 @@ struct spawn_held {
 
 /* The client's next word. */
 struct spawn_release {
-	bool go;                           /* if not, the process ends without its exec */
-	char variable[SPAWN_MAX_VARIABLE]; /* empty, or NAME=VALUE for its environment */
+	bool go; /* if not, the process ends without its exec */
+	/* Each is empty, or NAME=VALUE for its environment. */
+	char variables[SPAWN_LATE_VARIABLES][SPAWN_MAX_VARIABLE];
 };
 
 enum spawn_step {
 	SPAWN_EXEC,
+	SPAWN_FORK,
 	SPAWN_PIN,
 	SPAWN_NO_ASLR,
 };
@@ -45,9 +50,11 @@ struct spawn_report {
 	int error; /* the errno of a step that failed */
 	enum spawn_step step;
 	int wait_status;
-	bool timed_out, maxrss_is_bound;
+	bool timed_out, maxrss_is_bound, was_suspended;
+	bool has_orphans; /* some that the spawner has adopted live on */
 	uint64_t wall_ns;
 	struct rusage usage;
+	uint64_t all_cpu_us; /* of the spawner, and of all that it has reaped so far */
 };
 
 /*

@@ -1,6 +1,5 @@
 #include "client/source/command/bench/schedule.h"
 
-#include "client/source/command/simulate.h"
 #include "common/base/alloc.h"
 #include "common/base/clock.h"
 #include "common/base/log.h"
@@ -40,7 +39,7 @@ static void announce(struct runner *runner, const char *activity, size_t index)
 		schedule->announce(schedule->data, &runner->stage);
 }
 
-static int run_step(struct runner *runner, size_t index, enum step step, struct error *err)
+static int announce_step(struct runner *runner, size_t index, enum step step, struct error *err)
 {
 	const struct contender *contender = &runner->suite->contenders[index];
 
@@ -59,10 +58,16 @@ static void note_outcome(struct runner *runner, size_t index)
 	if (outcome->status == 0)
 		return;
 
+	const struct ignored_failures *ignored = runner->schedule->ignored;
+	bool is_ignored = ignored->all || ignored->statuses[outcome->status & 0xff];
 	AUTO_FREE char *end = trial_describe_end(outcome);
-	standing->retired = outcome->timed_out ? standing->timeouts >= TIMEOUTS_TO_RETIRE
-					       : !runner->schedule->ignore_failure;
-	if (runner->schedule->ignore_failure) {
+
+	standing->retired =
+		outcome->timed_out ? standing->timeouts >= TIMEOUTS_TO_RETIRE : !is_ignored;
+	/* The result cannot say which statuses were accepted, so it then accepts none. */
+	if (!is_ignored && !outcome->timed_out)
+		runner->result->variants[index].ignore_failure = false;
+	if (is_ignored) {
 		strv_add_once(&runner->result->warnings, "ignored: \"%s\" %s", name, end);
 	} else if (!runner->has_failure) {
 		runner->has_failure = true;
@@ -84,8 +89,9 @@ static int run_round(struct runner *runner, struct heat heat, uint64_t round, bo
 
 		if (!runner->standings[index].retired) {
 			announce(runner, warms_up ? "warm-up" : NULL, index);
-			int r = warms_up ? trial_warm_up(runner->trial, contender, err)
-					 : trial_measure(runner->trial, contender, runner->result,
+			int r = warms_up ? trial_warm_up(runner->trial, contender, round, err)
+					 : trial_measure(runner->trial, contender, round,
+							 runner->result,
 							 &runner->result->variants[index], err);
 			if (r < 0)
 				return r;
@@ -103,6 +109,14 @@ static size_t count_active(const struct runner *runner, struct heat heat)
 	FOREACH(standing, runner->standings + heat.first, heat.n)
 		n += !standing->retired;
 	return n;
+}
+
+static bool is_exhausted(const struct runner *runner, struct heat heat)
+{
+	for (size_t i = heat.first; i < heat.first + heat.n; i++)
+		if (!runner->standings[i].retired && !trial_is_exhausted(runner->trial, i))
+			return false;
+	return runner->schedule->stops_when_exhausted;
 }
 
 /* It depends on the time alone: stopping once the numbers look different would bias them. */
@@ -130,6 +144,8 @@ static int run_rounds(struct runner *runner, struct heat heat, struct error *err
 		uint64_t round_ns = (clock_monotonic_ns() - start_ns) / (i + 1);
 		if (i == 0)
 			rounds = count_rounds(schedule, heat.n, round_ns);
+		if (is_exhausted(runner, heat))
+			rounds = i + 1;
 		/* Later heats are taken to be like this one. */
 		runner->stage.total = done_before + rounds * (heat.n + later);
 		runner->stage.left_ns = round_ns * (rounds - i - 1 + rounds * later);
@@ -149,16 +165,16 @@ static int keep_first(int r, struct error *err, int later_r, const struct error 
 
 static int run_heat(struct runner *runner, struct heat heat, struct error *err)
 {
-	int r = run_step(runner, heat.first, STEP_SETUP, err);
+	int r = announce_step(runner, heat.first, STEP_SETUP, err);
 	if (r < 0)
 		return r;
 
 	struct error later = { 0 };
 	r = run_rounds(runner, heat, err);
-	r = keep_first(r, err, trial_settle(runner->trial, &later), &later);
+	r = keep_first(r, err, trial_finish(runner->trial, &later), &later);
 	for (size_t i = 0; i < heat.n; i++) {
 		later = (struct error){ 0 };
-		r = keep_first(r, err, run_step(runner, heat.first + i, STEP_CLEANUP, &later),
+		r = keep_first(r, err, announce_step(runner, heat.first + i, STEP_CLEANUP, &later),
 			       &later);
 	}
 	return r;
@@ -188,19 +204,15 @@ static bool needs_rehearsal(const struct runner *runner)
 
 	FOREACH(step, &runner->suite->contenders[0].steps[0], STEPS)
 		has_step |= step->n > 0;
-	return has_step || runner->schedule->warmups > 0 || trial_only_simulates(runner->trial);
+	return has_step || runner->schedule->warmups > 0 || runner->trial->n_passes > 0;
 }
 
 static int run_checks(struct runner *runner, struct error *err)
 {
-	int r = 0;
+	int r = needs_rehearsal(runner) ? trial_rehearse(runner->trial, err) : 0;
 
-	if (strv_contains(&runner->trial->measure.spec->metrics, SIMULATED_METRIC))
-		r = simulation_check(err);
-	if (r == 0 && needs_rehearsal(runner))
-		r = trial_rehearse(runner->trial, runner->result, err);
 	for (size_t i = 0; i < runner->suite->n && r == 0; i++)
-		r = run_step(runner, i, STEP_CHECK, err);
+		r = announce_step(runner, i, STEP_CHECK, err);
 	return r;
 }
 
@@ -211,8 +223,9 @@ static void add_variants(const struct runner *runner)
 
 		strv_extend(&variant->command, &contender->command);
 		dict_extend(&variant->parameters, &contender->parameters);
-		variant->ignore_failure = runner->schedule->ignore_failure;
+		variant->ignore_failure = runner->schedule->ignored->any;
 	}
+	strv_extend(&runner->result->warnings, &runner->suite->warnings);
 }
 
 int schedule_run(const struct schedule *schedule, const struct suite *suite, struct trial *trial,

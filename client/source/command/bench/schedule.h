@@ -1,7 +1,7 @@
 /* The order of a benchmark: checks, before, rounds of runs between setup and cleanup, finally. */
 #pragma once
 
-#include "client/source/command/bench/trial.h"
+#include "client/source/command/bench/suite.h"
 
 /* What is about to run. */
 struct stage {
@@ -11,10 +11,16 @@ struct stage {
 	uint64_t left_ns;     /* 0 until it is known */
 };
 
+struct ignored_failures {
+	bool any, all;
+	bool statuses[256]; /* unless `all`: as a shell gives them */
+};
+
 struct schedule {
 	uint64_t warmups;
 	uint64_t min_runs, max_runs; /* between them, as many as fit three seconds a variant */
-	bool ignore_failure;
+	bool stops_when_exhausted;   /* even below min_runs; see trial_is_exhausted */
+	const struct ignored_failures *ignored;
 	/* May be NULL. It is called with no stage before anything that may print. */
 	void (*announce)(void *data, const struct stage *stage);
 	void *data;

@@ -8,17 +8,11 @@
 
 #define DEFAULT_SHELL "sh"
 
-const char *const step_names[] = {
-	[STEP_CHECK] = "check",
-	[STEP_SETUP] = "setup",
-	[STEP_PREPARE] = "prepare",
-	[STEP_CLEANUP] = "cleanup",
-};
-
 struct maker {
 	const struct strv *commands;
 	const struct suite_spec *spec;
 	struct strv shell; /* empty for none */
+	struct strv *warnings;
 	struct error *err;
 };
 
@@ -31,7 +25,14 @@ static int make_words(const struct maker *maker, const char *template,
 
 	AUTO_FREE char *text = words_substitute(template, parameters);
 	if (maker->shell.n == 0 && !needs_shell) {
+		AUTO_FREE char *stray = words_find_operator(text);
 		int r = words_split(text, into, maker->err);
+
+		if (stray)
+			strv_add_once(
+				maker->warnings,
+				"with no shell, %s in \"%.200s\" is only an argument; leave -N out, or quote it if that is meant",
+				stray, template);
 
 		if (r == 0 && into->n == 0)
 			return error_set(maker->err, -EINVAL, "a command is empty");
@@ -70,22 +71,15 @@ static const char *given_name(const struct suite_spec *spec, size_t index)
 	return index < names->n ? names->items[index] : NULL;
 }
 
-static int make_contender(const struct maker *maker, size_t index, struct contender *into)
+/* `index` is its place among all variants. */
+static int make_commands(const struct maker *maker, const char *command, size_t index,
+			 struct contender *into)
 {
 	const struct suite_spec *spec = maker->spec;
-	const char *command = maker->commands->items[index % maker->commands->n];
-	const char *name = given_name(spec, index);
-	size_t rest = index / maker->commands->n;
 
 	if (!command[0])
 		return error_set(maker->err, -EINVAL, "a command is empty");
-	FOREACH(parameter, spec->parameters.items, spec->parameters.n) {
-		dict_set(&into->parameters, parameter->name,
-			 parameter->values.items[rest % parameter->values.n]);
-		rest /= parameter->values.n;
-	}
-	into->name = name ? words_substitute(name, &into->parameters)
-			  : default_name(command, &into->parameters);
+	into->output = spec->outputs.n > 0 ? spec->outputs.items[index % spec->outputs.n] : "null";
 
 	int r = make_words(maker, command, &into->parameters, false, &into->command);
 	for (int step = 0; step < STEPS && r == 0; step++) {
@@ -96,6 +90,40 @@ static int make_contender(const struct maker *maker, size_t index, struct conten
 				       step == STEP_CHECK, &into->steps[step]);
 	}
 	return r;
+}
+
+/* `index` does not count the reference. */
+static int make_contender(const struct maker *maker, size_t index, struct contender *into)
+{
+	const struct suite_spec *spec = maker->spec;
+	const char *command = maker->commands->items[index % maker->commands->n];
+	const char *name = given_name(spec, index);
+	size_t rest = index / maker->commands->n;
+
+	FOREACH(parameter, spec->parameters.items, spec->parameters.n) {
+		dict_set(&into->parameters, parameter->name,
+			 parameter->values.items[rest % parameter->values.n]);
+		rest /= parameter->values.n;
+	}
+	into->name = name ? words_substitute(name, &into->parameters)
+			  : default_name(command, &into->parameters);
+	return make_commands(maker, command, index + !!spec->reference, into);
+}
+
+static int make_reference(const struct maker *maker, struct contender *into)
+{
+	into->name = xstrdup(maker->spec->reference_name ?: maker->spec->reference);
+	return make_commands(maker, maker->spec->reference, 0, into);
+}
+
+static int check_repeated(const char *flag, const struct strv *given, size_t n, struct error *err)
+{
+	if (given->n <= 1 || given->n == n)
+		return 0;
+	return error_set(
+		err, -EINVAL,
+		"--%s is given %zu times; give it once, or once for each of the %zu variants", flag,
+		given->n, n);
 }
 
 static int count_variants(const struct maker *maker, size_t *ret_n)
@@ -113,14 +141,13 @@ static int count_variants(const struct maker *maker, size_t *ret_n)
 	    (spec->parameters.n > 0 && names > 1 && names != n && names != maker->commands->n))
 		return error_set(maker->err, -EINVAL, "-n is given %zu times for %zu variants",
 				 names, n);
-	for (int step = 0; step < STEPS; step++)
-		if (spec->steps[step].n > 1 && spec->steps[step].n != n)
-			return error_set(maker->err, -EINVAL,
-					 "--%s is given %zu times; give it once, or once for each "
-					 "of the %zu variants",
-					 step_names[step], spec->steps[step].n, n);
+
+	size_t all = n + !!spec->reference;
+	int r = check_repeated("output", &spec->outputs, all, maker->err);
+	for (int step = 0; step < STEPS && r == 0; step++)
+		r = check_repeated(step_names[step], &spec->steps[step], all, maker->err);
 	*ret_n = n;
-	return 0;
+	return r;
 }
 
 static int choose_shell(struct maker *maker)
@@ -140,7 +167,9 @@ static int choose_shell(struct maker *maker)
 int suite_make(struct suite *suite, const struct strv *commands, const struct suite_spec *spec,
 	       struct error *err)
 {
-	struct maker maker = { .commands = commands, .spec = spec, .err = err };
+	struct maker maker = {
+		.commands = commands, .spec = spec, .warnings = &suite->warnings, .err = err
+	};
 	const struct dict none = { 0 };
 	size_t n = 0;
 
@@ -148,6 +177,8 @@ int suite_make(struct suite *suite, const struct strv *commands, const struct su
 	r = r ?: count_variants(&maker, &n);
 	r = r ?: make_words(&maker, spec->before, &none, true, &suite->before);
 	r = r ?: make_words(&maker, spec->finally, &none, true, &suite->finally);
+	if (r == 0 && spec->reference)
+		r = make_reference(&maker, PUSH(suite->contenders, suite->n));
 	for (size_t i = 0; i < n && r == 0; i++)
 		r = make_contender(&maker, i, PUSH(suite->contenders, suite->n));
 	suite->has_shell = maker.shell.n > 0;
@@ -157,15 +188,11 @@ int suite_make(struct suite *suite, const struct strv *commands, const struct su
 
 void suite_clear(struct suite *suite)
 {
-	FOREACH(contender, suite->contenders, suite->n) {
-		free(contender->name);
-		dict_clear(&contender->parameters);
-		strv_clear(&contender->command);
-		FOREACH(step, &contender->steps[0], STEPS)
-			strv_clear(step);
-	}
+	FOREACH(contender, suite->contenders, suite->n)
+		contender_clear(contender);
 	free(suite->contenders);
 	strv_clear(&suite->before);
 	strv_clear(&suite->finally);
+	strv_clear(&suite->warnings);
 	*suite = (struct suite){ 0 };
 }

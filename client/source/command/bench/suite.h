@@ -2,33 +2,17 @@
 #pragma once
 
 #include "client/source/command/bench/parameter.h"
-
-enum step {
-	STEP_CHECK,
-	STEP_SETUP,
-	STEP_PREPARE,
-	STEP_CLEANUP,
-	STEPS
-};
-
-/* The flags' names, without dashes. */
-extern const char *const step_names[STEPS];
+#include "client/source/command/trial.h"
 
 /* Every string may be NULL. */
 struct suite_spec {
 	struct strv names;
 	struct parameters parameters;
-	struct strv steps[STEPS]; /* none, one for all, or one for each variant */
+	struct strv steps[STEPS];               /* none, one for all, or one for each variant */
+	struct strv outputs;                    /* the same */
+	const char *reference, *reference_name; /* a command that comes first, with no parameters */
 	const char *before, *finally;
 	const char *shell; /* "default", "none", or a command line */
-};
-
-/* A step that was not given has no words. */
-struct contender {
-	char *name;
-	struct dict parameters;
-	struct strv command;
-	struct strv steps[STEPS];
 };
 
 struct suite {
@@ -36,6 +20,7 @@ struct suite {
 	size_t n;
 	struct strv before, finally;
 	bool has_shell;
+	struct strv warnings;
 };
 
 /* A variant for each command and combination of values. Commands vary fastest. */

@@ -1,5 +1,6 @@
 #include "client/source/command/bench/words.h"
 
+#include "common/base/alloc.h"
 #include "common/base/buffer.h"
 #include "common/base/cleanup.h"
 #include "common/base/text.h"
@@ -49,6 +50,28 @@ int words_split(const char *text, struct strv *into, struct error *err)
 		}
 	}
 	return 0;
+}
+
+/* Inside a word, as in a URL or a pattern, these characters are more likely meant as text. */
+static bool is_operator(const char *word, const char *end)
+{
+	const char *after_digits = word + strspn(word, "0123456789");
+
+	return strchr("|&;", *word) || *after_digits == '<' || *after_digits == '>' ||
+	       (end[-1] == ';' && end[-2] != '\\');
+}
+
+char *words_find_operator(const char *text)
+{
+	for (const char *c = text; c && *(c += strspn(c, BLANKS)) && *c != '#';) {
+		SCOPED(buffer) struct buffer word = { 0 };
+		const char *start = c;
+
+		c = read_word(c, &word);
+		if (c && is_operator(start, c))
+			return xstrndup(start, c - start);
+	}
+	return NULL;
 }
 
 static const struct dict_entry *parameter_at(const char *text, const struct dict *parameters)
