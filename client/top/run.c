@@ -108,8 +108,7 @@ static int read_options(const struct invocation *call, struct top *top, struct e
 	metric_defaults(spec->target.cpus || spec->target.cgroup ? DEFAULTS_OF_CPUS
 								 : DEFAULTS_OF_PROCESS,
 			&spec->optional_metrics);
-	if (spec->target.cpus)
-		strv_add(&spec->optional_metrics, "cpus-utilized");
+
 	return 0;
 }
 

@@ -111,7 +111,7 @@ void metric_defaults(enum metric_defaults which, struct strv *into)
 	static const char *const times[] = {
 		[DEFAULTS_OF_COMMAND] = "wall-clock,user-time,system-time,maxrss,task-clock",
 		[DEFAULTS_OF_PROCESS] = "wall-clock,task-clock",
-		[DEFAULTS_OF_CPUS] = "wall-clock,cpu-clock",
+		[DEFAULTS_OF_CPUS] = "wall-clock,cpu-clock,cpus-utilized",
 	};
 
 	metric_split_list(times[which], into);

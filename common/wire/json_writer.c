@@ -7,6 +7,8 @@
 #include "common/base/clock.h"
 #include "common/base/text.h"
 
+#define SPILL_SIZE 65536
+
 static bool is_plain(char c)
 {
 	return c >= ' ' && c <= '~' && c != '"' && c != '\\';
@@ -145,6 +147,10 @@ static void close_bracket(struct json_writer *w, char bracket)
 		new_line(w);
 	buffer_putc(w->out, bracket);
 	w->after_value = true;
+	if (w->spill && w->out->size >= SPILL_SIZE) {
+		fwrite(w->out->data, 1, w->out->size, w->spill);
+		buffer_truncate(w->out, 0);
+	}
 }
 
 void jw_object(struct json_writer *w, const char *key)

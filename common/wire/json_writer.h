@@ -8,6 +8,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <stdio.h>
 
 #include "common/base/buffer.h"
 #include "common/base/strv.h"
@@ -15,7 +16,8 @@
 struct json_writer {
 	struct buffer *out;
 	bool pretty; /* indent by two spaces */
-	/* The rest is private, and starts as zero. */
+	FILE *spill; /* if not NULL, `out` is emptied into it whenever it has grown large */
+		     /* The rest is private, and starts as zero. */
 	unsigned depth;
 	bool after_value;
 };

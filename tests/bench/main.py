@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 
 import false_alarms
 import instructions
+import large_result
 import load
 import observer
 import rig
@@ -66,6 +67,7 @@ BENCHMARKS: dict[str, Callable[[pathlib.Path], Iterator[Row]]] = {
     "alarms": self_comparisons,
     "traces": traces,
     "recordings": recordings,
+    "large": large_result.rows,
 }
 
 

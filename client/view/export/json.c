@@ -13,8 +13,8 @@ static int print_document(struct view *view, const struct result *result, struct
 {
 	SCOPED(buffer) struct buffer text = { 0 };
 
-	encode_result(&(struct json_writer){ .out = &text, .pretty = true }, NULL, result,
-		      ENCODE_WHOLE);
+	encode_result(&(struct json_writer){ .out = &text, .pretty = true, .spill = view->out },
+		      NULL, result, ENCODE_WHOLE);
 	return print_line(view, &text);
 }
 
@@ -44,6 +44,7 @@ static int print_result_line(struct view *view, const struct result *result, str
 const struct format format_json = {
 	.name = "json",
 	.summary = "One Result, intervals included",
+	.cannot_fail = true,
 	.result = print_document,
 };
 

@@ -6,6 +6,8 @@
 #include "common/base/error.h"
 #include "common/model/result.h"
 
+struct comparison;
+
 /* Where a format prints, and what it needs to know besides the numbers. */
 struct view {
 	FILE *out; /* whoever owns the stream checks it for errors */
@@ -13,6 +15,9 @@ struct view {
 	const struct format *format; /* NULL after a plain output_open */
 	unsigned columns;            /* of the terminal; 0 if it is not one */
 	struct strv topics;          /* borrowed; from run -t */
+
+	/* By which bench judges the result that it prints, or NULL. */
+	const struct comparison *comparison;
 
 	/* Whose intervals these are. While they arrive live, the name may be NULL. */
 	const char *variant_name;
@@ -26,6 +31,7 @@ struct format {
 	const char *summary;       /* for --help */
 	bool for_people;           /* `run` prints it on stderr */
 	bool shows_warnings;       /* if not, they go to stderr */
+	bool cannot_fail;          /* so a large result is printed straight into its file */
 	bool appends;              /* to its file, in one write, rather than replacing it */
 	bool prints_interval_json; /* each interval is a line, just as the daemon writes it */
 	const char *default_file;  /* with no -o; NULL for stdout */

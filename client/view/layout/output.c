@@ -23,6 +23,8 @@ struct output {
 	/* view.out collects the text here, so that a format that fails prints nothing. */
 	char *text;
 	size_t size;
+	const struct result *unprinted; /* in place of the text, if its format cannot fail */
+
 	int fd; /* once a file is open */
 };
 
@@ -150,9 +152,23 @@ struct view *output_view(struct output *output)
 	return &output->view;
 }
 
+static bool print_straight(struct output *output, int fd)
+{
+	struct view view = output->view;
+
+	view.out = fdopen(fcntl(fd, F_DUPFD_CLOEXEC, 0), "w");
+	if (!view.out)
+		return false;
+	view.format->result(&view, STEAL(output->unprinted), &(struct error){ 0 });
+	bool has_failed = ferror(view.out);
+	return fclose(view.out) == 0 && !has_failed;
+}
+
 /* Move the collected text to fd. Leaves errno set on failure. */
 static bool drain(struct output *output, int fd)
 {
+	if (output->unprinted)
+		return print_straight(output, fd);
 	if (fflush(output->view.out) != 0 || file_write_all(fd, output->text, output->size) < 0)
 		return false;
 	rewind(output->view.out);
@@ -265,7 +281,9 @@ int output_result(struct output *output, const struct result *result, struct err
 
 	if (output->view.format->interval && output->view.n_intervals == 0)
 		r = print_stored_intervals(output, result, err);
-	if (r >= 0)
+	if (output->view.format->cannot_fail)
+		output->unprinted = result;
+	else if (r >= 0)
 		r = output->view.format->result(&output->view, result, err);
 	if (r >= 0)
 		r = output_commit(output, err);
