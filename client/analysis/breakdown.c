@@ -18,7 +18,22 @@ struct share {
 	size_t run;
 };
 
+enum row_kind {
+	ROWS_OTHER,
+	ROWS_PROCESSES,
+	ROWS_FUNCTIONS,
+	ROWS_REGIONS
+};
+
+static const char *const nouns[][2] = {
+	[ROWS_OTHER] = { "row", "rows" },
+	[ROWS_PROCESSES] = { "process", "processes" },
+	[ROWS_FUNCTIONS] = { "function", "functions" },
+	[ROWS_REGIONS] = { "region", "regions" },
+};
+
 struct shares {
+	enum row_kind row_kind;
 	struct share *items;
 	size_t n;
 	size_t runs[SIDES];          /* the successful ones that have parts */
@@ -32,21 +47,55 @@ static void shares_clear(struct shares *shares)
 		metrics_clear(kinds);
 }
 
+static enum row_kind row_kind_of(const struct part *part)
+{
+	enum part_kind kind = part_kind(part);
+
+	return kind == PART_REGION    ? ROWS_REGIONS
+	       : part->is_function    ? ROWS_FUNCTIONS
+	       : kind == PART_PROCESS ? ROWS_PROCESSES
+				      : ROWS_OTHER;
+}
+
+/* Each kind of part adds up to the whole by itself, so one kind is compared: the finest. */
+static enum row_kind finest_kind(const struct variant *variant)
+{
+	enum row_kind finest = ROWS_OTHER;
+
+	FOREACH(run, variant->runs, variant->n_runs)
+		FOREACH(part, run->parts.items, run->parts.n)
+			if (row_kind_of(part) != ROWS_REGIONS)
+				finest = MAX(finest, row_kind_of(part));
+	return finest;
+}
+
+static void note_metrics(struct metrics *kinds, const struct part *part)
+{
+	FOREACH(value, part->metrics.values, part->metrics.n) {
+		if (value->status == STATUS_UNSUPPORTED || metrics_find(kinds, value->name))
+			continue;
+
+		struct value *kind = metrics_add(kinds, value->name, value->unit, 0);
+		kind->kind = value->kind;
+		kind->higher_is_better = value->higher_is_better;
+	}
+}
+
 static void gather(struct shares *shares, const struct variant *variant, int side)
 {
 	FOREACH(run, variant->runs, variant->n_runs) {
-		if (!variant_run_succeeded(variant, run) || run->parts.n == 0)
+		size_t had = shares->n;
+
+		if (!variant_run_succeeded(variant, run))
 			continue;
 		FOREACH(part, run->parts.items, run->parts.n) {
+			if (row_kind_of(part) != shares->row_kind)
+				continue;
 			*PUSH(shares->items, shares->n) =
 				(struct share){ part, side, shares->runs[side] };
-			FOREACH(value, part->metrics.values, part->metrics.n)
-				if (!metrics_find(&shares->kinds[side], value->name))
-					metrics_add(&shares->kinds[side], value->name, value->unit,
-						    0)
-						->kind = value->kind;
+			note_metrics(&shares->kinds[side], part);
 		}
-		shares->runs[side]++;
+		shares->runs[side] += shares->n > had;
 	}
 }
 
@@ -73,6 +122,7 @@ static struct observations add_up(const struct shares *all, const struct share *
 {
 	struct series series = { .worst = metrics_find(&all->kinds[side], metric) };
 	bool seen = false;
+	double error = 0;
 
 	if (!series.worst)
 		return observations_of_series(&series);
@@ -84,12 +134,16 @@ static struct observations add_up(const struct shares *all, const struct share *
 
 		const struct value *value = metrics_find(&share->part->metrics, metric);
 		seen = true;
+		/* A function or process that no sample of this event fell in. */
+		if (!value && (all->row_kind == ROWS_FUNCTIONS || all->row_kind == ROWS_PROCESSES))
+			continue;
 		if (value && value_is_worse(value, series.worst))
 			series.worst = value;
 		sums[share->run] += value_is_known(value) ? value->number : NAN;
+		error = hypot(error, value ? value->error : 0);
 	}
 	/* A function that was never called took no time, but nothing is known of an absent CPU. */
-	if (!seen && !first->part->name)
+	if (!seen && (!first->part->name || all->row_kind == ROWS_REGIONS))
 		return observations_of_series(&(struct series){ 0 });
 
 	FOREACH(sum, sums, all->runs[side]) {
@@ -98,7 +152,10 @@ static struct observations add_up(const struct shares *all, const struct share *
 		else
 			*PUSH(series.numbers, series.n) = *sum;
 	}
-	return observations_of_series(&series);
+
+	struct observations observations = observations_of_series(&series);
+	observations.error = error / (double)all->runs[side];
+	return observations;
 }
 
 static size_t count_alike(const struct shares *all, const struct share *first,
@@ -151,49 +208,128 @@ static int by_movement(const void *a, const void *b, void *metric)
 				  ?: (x->cpu > y->cpu) - (x->cpu < y->cpu);
 }
 
-static void sort_entries(struct part_changes *entries, const char *metric)
-{
-	if (entries->n > 0)
-		qsort_r(entries->items, entries->n, sizeof(*entries->items), by_movement,
-			(void *)metric);
-}
-
 static void choose_metrics(struct breakdown *breakdown, const struct shares *shares,
-			   const struct strv *only)
+			   const struct breakdown_rules *rules)
 {
 	struct strv *names = &breakdown->metrics;
+	int best = -1;
 
 	FOREACH(kind, shares->kinds[BASE].values, shares->kinds[BASE].n) {
-		if (kind->kind == VALUE_FORMULA || streq(kind->name, "wall-clock") ||
-		    !metrics_find(&shares->kinds[NEW_SIDE], kind->name) ||
-		    (only->n > 0 && !strv_contains(only, kind->name)))
+		bool is_preferred = strv_contains(rules->preferred, kind->name);
+
+		/* Every CPU and thread has the whole's wall time, but a region has its own. */
+		if (!rules->of_regions &&
+		    (kind->kind == VALUE_FORMULA || streq(kind->name, "wall-clock")))
+			continue;
+		if (!metrics_find(&shares->kinds[NEW_SIDE], kind->name) ||
+		    (rules->only->n > 0 && !strv_contains(rules->only, kind->name) &&
+		     !is_preferred))
 			continue;
 		strv_add(names, kind->name);
-		if (!breakdown->metric && streq(kind->unit, "s"))
+
+		int rank = is_preferred ? 2 : streq(kind->unit, "s");
+		if (rank > best) {
+			best = rank;
 			breakdown->metric = names->items[names->n - 1];
+		}
 	}
-	if (!breakdown->metric && names->n > 0)
-		breakdown->metric = names->items[0];
+}
+
+static double size_of(const struct change *change)
+{
+	return fabs(change->base.summary.mean) + fabs(change->new.summary.mean);
+}
+
+/*
+ * Among hundreds of sampled rows, some always look different. So the rows share one risk: half of
+ * it equally, and half by size, since a large row is what a reader wants to know of.
+ */
+static void share_risk(struct part_changes *entries, size_t metric)
+{
+	double total = 0;
+
+	FOREACH(entry, entries->items, entries->n)
+		total += size_of(&entry->changes.items[metric]);
+	FOREACH(entry, entries->items, entries->n) {
+		struct change *change = &entry->changes.items[metric];
+
+		if (change->base.error + change->new.error > 0 && total > 0)
+			change_judge(change,
+				     RISK / 2 * (1 / (double)entries->n + size_of(change) / total));
+	}
+}
+
+static double least_movement(const struct part_changes *entries, const char *metric)
+{
+	double total = 0;
+
+	FOREACH(entry, entries->items, entries->n)
+		total += changes_find(&entry->changes, metric)->base.summary.mean;
+	return total * LEAST_MOVEMENT;
+}
+
+static bool has_moved(const struct change *change, double least)
+{
+	return !change->problem && change->verdict != VERDICT_NO_DIFFERENCE &&
+	       fabs(change->estimate.difference) > least;
+}
+
+static void finish_entries(struct part_changes *entries, const struct breakdown *breakdown)
+{
+	double least = least_movement(entries, breakdown->metric);
+
+	for (size_t i = 0; i < breakdown->metrics.n; i++)
+		share_risk(entries, i);
+	FOREACH(entry, entries->items, entries->n)
+		entry->moved = has_moved(changes_find(&entry->changes, breakdown->metric), least);
+	if (entries->n > 0)
+		qsort_r(entries->items, entries->n, sizeof(*entries->items), by_movement,
+			(void *)breakdown->metric);
 }
 
 struct breakdown breakdown_of(const struct variant *base, const struct variant *new,
-			      const struct strv *only)
+			      const struct breakdown_rules *rules)
 {
-	SCOPED(shares) struct shares shares = { 0 };
-	struct breakdown breakdown = { 0 };
+	enum row_kind kind =
+		rules->of_regions ? ROWS_REGIONS : MIN(finest_kind(base), finest_kind(new));
+	SCOPED(shares) struct shares shares = { .row_kind = kind };
+	struct breakdown breakdown = { .noun = nouns[kind][0],
+				       .plural = nouns[kind][1],
+				       .has_functions = kind == ROWS_FUNCTIONS };
 
 	gather(&shares, base, BASE);
 	gather(&shares, new, NEW_SIDE);
-	choose_metrics(&breakdown, &shares, only);
+	choose_metrics(&breakdown, &shares, rules);
 	if (!breakdown.metric || shares.n == 0)
 		return breakdown;
 
 	qsort(shares.items, shares.n, sizeof(*shares.items), by_row);
-	add_entries(&breakdown.groups, &shares, &breakdown.metrics, by_group);
+	if (!rules->of_regions)
+		add_entries(&breakdown.groups, &shares, &breakdown.metrics, by_group);
 	add_entries(&breakdown.rows, &shares, &breakdown.metrics, by_row);
-	sort_entries(&breakdown.groups, breakdown.metric);
-	sort_entries(&breakdown.rows, breakdown.metric);
+	finish_entries(&breakdown.groups, &breakdown);
+	finish_entries(&breakdown.rows, &breakdown);
 	return breakdown;
+}
+
+const struct part_change *breakdown_top(const struct breakdown *breakdown, const char *metric,
+					bool fell)
+{
+	const struct part_change *top = NULL;
+	double most = 0;
+
+	if (!strv_contains(&breakdown->metrics, metric))
+		return NULL;
+	FOREACH(row, breakdown->rows.items, breakdown->rows.n) {
+		const struct change *change = changes_find(&row->changes, metric);
+		double amount = fell ? -change->estimate.difference : change->estimate.difference;
+
+		if (row->name && has_moved(change, 0) && amount > most) {
+			top = row;
+			most = amount;
+		}
+	}
+	return top;
 }
 
 static void part_changes_clear(struct part_changes *entries)

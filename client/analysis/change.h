@@ -16,12 +16,22 @@ struct observations {
 	bool higher_is_better;
 	/* How far below the mean the true one may be, since some numbers are upper bounds. */
 	double slack;
+	/* The standard error of the mean by the values' own account, as from samples; or 0. */
+	double error;
+	uint32_t error_runs; /* if that is the spread of runs that were not kept, their number */
 };
 
 struct observations observations_of(const struct variant *variant, const char *metric);
+/* The same for one of its regions. A run that lacks the region has no number. */
+struct observations observations_of_region(const struct variant *variant, const char *region,
+					   const char *metric);
+/* Counted numbers, which are copied, of the same unit and kind as `like`. */
+struct observations observations_of_numbers(const double *numbers, size_t n,
+					    const struct observations *like);
 /* Takes over the series's numbers, and leaves it empty. */
 struct observations observations_of_series(struct series *series);
 struct observations observations_copy(const struct observations *observations);
+struct mean observations_mean(const struct observations *observations);
 /* Whether it has numbers, and none is missing or partial. */
 bool observations_is_sound(const struct observations *observations);
 void observations_clear(struct observations *observations);
@@ -42,7 +52,16 @@ struct change {
 	struct observations base, new;
 	enum verdict verdict;
 	struct estimate estimate; /* new - base, in the metric's unit */
+	struct estimate relative; /* as a share of the base; infinite where that is or may be 0 */
 	char *problem;
+
+	/* What the intervals are made from. `freedom` is 0 if there is no spread to go by. */
+	struct mean base_mean, new_mean;
+	double freedom;
+	/* How many earlier results gave the noise, if base has the means of those; else 0. */
+	size_t window;
+	size_t since_step; /* how many of those came after a step in their level; 0 if there is none
+			    */
 };
 
 struct changes {
@@ -52,6 +71,18 @@ struct changes {
 
 /* Takes over both sides. */
 struct change change_of(const char *metric, struct observations base, struct observations new);
+/*
+ * The same against n earlier results, oldest first, of which it takes over none. The base is their
+ * latest level, and the noise is that between them.
+ */
+struct change change_of_window(const char *metric, const struct observations *earlier, size_t n,
+			       struct observations new);
+/* Judge it again, with intervals that miss the truth with this chance instead of RISK. */
+void change_judge(struct change *change, double risk);
+/* The chance of a difference this large from noise alone. It must have an interval. */
+double change_chance(const struct change *change);
+/* Whether it shows no difference only because its interval is wide. */
+bool change_is_too_noisy(const struct change *change);
 /* Make it incomparable, unless it is already. */
 void change_refuse(struct change *change, const char *format, ...) PRINTF_LIKE(2);
 
@@ -68,7 +99,7 @@ static inline const char *change_remark(const struct change *change)
 
 /* The unit of whichever side has the metric. */
 const char *change_unit(const struct change *change);
-/* An amount, such as estimate.low, as a share of the base's mean. Infinite if that is 0. */
+/* An amount as a share of the base's mean. Infinite if that is 0. */
 double change_share(const struct change *change, double amount);
 /* Both are false unless the interval excludes zero. They know that a higher IPC is better. */
 bool change_is_worse(const struct change *change);

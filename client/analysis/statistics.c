@@ -1,12 +1,9 @@
 #include "client/analysis/statistics.h"
 
-#include <assert.h>
 #include <math.h>
 
 #include "common/base/alloc.h"
 
-#define TAIL 0.05
-#define NORMAL_975 1.959963984540054
 #define NORMAL_80 0.8416212335729143
 #define LARGE_FREEDOM 1000
 
@@ -31,30 +28,30 @@ static double incomplete_beta(double x, double a, double b)
 	return sum / a * exp(a * log(x) + b * log1p(-x) + lgamma(a + b) - lgamma(a) - lgamma(b));
 }
 
-/* P(|T| > t). The series is taken from the end at which it converges quickly. */
-static double student_tail(double t, double freedom)
+double student_tail(double t, double freedom)
 {
-	double x = t * t / (freedom + t * t);
+	if (!isfinite(t * t))
+		return 0;
+	/* Here lgamma loses digits, and T is close to a normal variable (A&S 26.7.8). */
+	if (freedom > LARGE_FREEDOM)
+		return erfc(t * (1 - 1 / (4 * freedom)) / sqrt(2 + t * t / freedom));
 
-	return x < 0.5 ? 1 - incomplete_beta(x, 0.5, freedom / 2)
-		       : incomplete_beta(1 - x, freedom / 2, 0.5);
+	/* The series is taken from the end at which it converges quickly. */
+	double x = t * t / (freedom + t * t);
+	return x < 0.5 ? fmax(0, 1 - incomplete_beta(x, 0.5, freedom / 2))
+		       : incomplete_beta(freedom / (freedom + t * t), freedom / 2, 0.5);
 }
 
-double student_critical(double freedom)
+double student_critical(double freedom, double risk)
 {
-	const double z = NORMAL_975;
+	double low = 0, high = 4;
 
-	/* Here lgamma loses digits, and the expansion in 1 / freedom has enough of them. */
-	if (freedom > LARGE_FREEDOM)
-		return z + (pow(z, 3) + z) / (4 * freedom) +
-		       (5 * pow(z, 5) + 16 * pow(z, 3) + 3 * z) / (96 * freedom * freedom);
-
-	/* The answer falls from 12.7, for one degree of freedom, towards z. */
-	double low = z, high = 13;
-	while (high - low > 1e-12) {
+	while (student_tail(high, freedom) > risk)
+		high *= 4;
+	while (high - low > 1e-11 * high) {
 		double middle = (low + high) / 2;
 
-		if (student_tail(middle, freedom) > TAIL)
+		if (student_tail(middle, freedom) > risk)
 			low = middle;
 		else
 			high = middle;
@@ -62,45 +59,95 @@ double student_critical(double freedom)
 	return (low + high) / 2;
 }
 
-/* Half the width of the interval, with these spreads and numbers of runs. */
-static double welch_margin(double stdev_a, size_t n_a, double stdev_b, size_t n_b,
-			   double extra_errors)
+struct mean mean_of_summary(const struct summary *summary, double known_error)
 {
-	double a = stdev_a / sqrt((double)n_a), b = stdev_b / sqrt((double)n_b);
-	double error = hypot(a, b);
+	double n = (double)summary->n, error = n > 1 ? summary->stdev / sqrt(n) : 0;
 
-	if (error == 0 || !isfinite(error))
-		return error;
+	if (known_error > 0 && known_error >= error)
+		return (struct mean){ summary->mean, known_error, INFINITY };
 
-	/* Welch and Satterthwaite's formula, in shares of the error so that it cannot overflow. */
-	double freedom =
-		1 / (pow(a / error, 4) / (double)(n_a - 1) + pow(b / error, 4) / (double)(n_b - 1));
-	return (student_critical(freedom) + extra_errors) * error;
+	/* Only the share of the variance that the known error leaves is estimated from the runs. */
+	double estimated = error > 0 ? 1 - pow(known_error / error, 2) : 1;
+	return (struct mean){ summary->mean, error, fmax(n - 1, 0) / (estimated * estimated) };
 }
 
-struct estimate welch_estimate(const struct summary *first, const struct summary *second)
+double welch_freedom(const struct mean *first, const struct mean *second)
 {
-	assert(first->n > 1 && second->n > 1);
-	double difference = second->mean - first->mean;
-	double margin = welch_margin(first->stdev, first->n, second->stdev, second->n, 0);
+	double error = hypot(first->error, second->error);
+
+	if (error == 0 || !isfinite(error))
+		return INFINITY;
+	/* In shares of the error, so that it cannot overflow. */
+	return 1 / (pow(first->error / error, 4) / fmax(first->freedom, 1) +
+		    pow(second->error / error, 4) / fmax(second->freedom, 1));
+}
+
+struct estimate estimate_difference(const struct mean *first, const struct mean *second, double t)
+{
+	double difference = second->value - first->value;
+	double margin = t * hypot(first->error, second->error);
 
 	return (struct estimate){ difference, difference - margin, difference + margin };
 }
 
-size_t welch_runs_needed(const struct summary *first, const struct summary *second)
+struct estimate estimate_share(const struct mean *first, const struct mean *second, double t)
 {
-	double distance = fabs(second->mean - first->mean);
+	double size = fabs(first->value), sign = first->value < 0 ? -1 : 1;
+	double share = (second->value - first->value) / size;
+	double ratio = second->value / first->value;
+	double g = pow(t * first->error / size, 2), h = pow(t * second->error / size, 2);
+
+	/* The ends are the ratios r for which (ratio - r)² = h + g r². */
+	double root = sqrt(g * ratio * ratio + (1 - g) * h);
+	if (g < 1)
+		return (struct estimate){ share, share + (sign * g * ratio - root) / (1 - g),
+					  share + (sign * g * ratio + root) / (1 - g) };
+
+	/* The first could be 0. Of the ratios with the observed sign, only small ones are ruled
+	 * out. */
+	struct estimate estimate = { share, -INFINITY, INFINITY };
+	if (ratio > 0 && ratio * ratio > h)
+		*(sign > 0 ? &estimate.low : &estimate.high) =
+			sign * ((ratio * ratio - h) / (ratio + root) - 1);
+	return estimate;
+}
+
+size_t welch_runs_needed(const struct summary *first, const struct summary *second, double risk)
+{
 	size_t low = MIN(MIN(first->n, second->n) + 1, RUNS_NEEDED_MAX), high = RUNS_NEEDED_MAX;
+	struct summary more_first = *first, more_second = *second;
 
 	while (low < high) {
-		size_t n = low + (high - low) / 2;
+		size_t n = more_first.n = more_second.n = low + (high - low) / 2;
+		struct mean a = mean_of_summary(&more_first, 0),
+			    b = mean_of_summary(&more_second, 0);
+		double t = student_critical(welch_freedom(&a, &b), risk) + NORMAL_80;
 
-		if (welch_margin(first->stdev, n, second->stdev, n, NORMAL_80) < distance)
+		if (t * hypot(a.error, b.error) < fabs(b.value - a.value))
 			high = n;
 		else
 			low = n + 1;
 	}
 	return low;
+}
+
+static int by_chance(const void *a, const void *b)
+{
+	double x = *(const double *)a, y = *(const double *)b;
+
+	return (x > y) - (x < y);
+}
+
+double holm_risk(double *chances, size_t n)
+{
+	size_t found = 0;
+
+	if (n == 0)
+		return RISK;
+	qsort(chances, n, sizeof(*chances), by_chance);
+	while (found + 1 < n && chances[found] < RISK / (double)(n - found))
+		found++;
+	return RISK / (double)(n - found);
 }
 
 size_t outliers_count(const double *numbers, const struct summary *summary)

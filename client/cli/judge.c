@@ -1,11 +1,16 @@
 #include "client/cli/judge.h"
 
-#include "client/view/text/comparison_table.h"
+#include "client/view/layout/change_text.h"
 #include "common/base/log.h"
 
 int judge_set_gate(void *field, char *const *values, struct error *err)
 {
 	return gates_parse(field, values[0], err);
+}
+
+int judge_set_gate_below(void *field, char *const *values, struct error *err)
+{
+	return gates_parse_below(field, values[0], err);
 }
 
 void judge_options_clear(struct judge_options *options)

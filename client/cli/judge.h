@@ -1,4 +1,4 @@
-/* What bench and compare share: --fail-above, --strict, and the exit status that follows. */
+/* What bench and compare share: the limits, --strict, and the exit status that follows. */
 #pragma once
 
 #include "client/analysis/comparison.h"
@@ -13,11 +13,13 @@ struct judge_options {
 #define JUDGE_FLAGS(offset)                                                                        \
 	{ 0, "fail-above", "METRIC=LIMIT", "Exit 1 on a rise of more than, say, 1% or 10MiB; repeatable", \
 	  judge_set_gate, (offset) + offsetof(struct judge_options, rules.gates) },                \
-	{ 0, "strict", NULL, "Exit 2 if a rise is over its limit but inconclusive", flag_bool,     \
+	{ 0, "fail-below", "METRIC=LIMIT", "The same for a fall; end either in @BENCHMARK or @region:NAME", \
+	  judge_set_gate_below, (offset) + offsetof(struct judge_options, rules.gates) },          \
+	{ 0, "strict", NULL, "Exit 2 if a change is over its limit but inconclusive", flag_bool,   \
 	  (offset) + offsetof(struct judge_options, strict) }
 /* clang-format on */
 
-flag_setter judge_set_gate; /* struct gates */
+flag_setter judge_set_gate, judge_set_gate_below; /* struct gates */
 void judge_options_clear(struct judge_options *options);
 
 /* Log the problems, and unless `were_seen`, the gates that did not pass. Gives the exit status. */

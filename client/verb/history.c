@@ -1,23 +1,26 @@
 #include "client/cli/verb.h"
-#include "client/source/daemon/stored.h"
+#include "client/source/daemon/selector.h"
 #include "client/view/export/comparison_json.h"
 #include "client/view/html/html.h"
 #include "client/view/layout/output.h"
 #include "client/view/text/history_table.h"
+#include "common/base/alloc.h"
 #include "common/base/log.h"
 #include "common/base/text.h"
 
 #define DEFAULT_LIMIT 100
+/* How many results of other benchmarks are passed over in search of the one that was named. */
+#define MOST_PASSED_OVER 10000
 
 struct options {
 	uint64_t limit;
+	const char *benchmark;
 };
 
 struct gathering {
 	struct history history;
 	struct strv metrics;
 	struct strv seen; /* every metric that the results have */
-	size_t n_results;
 };
 
 static void gathering_clear(struct gathering *gathering)
@@ -29,56 +32,94 @@ static void gathering_clear(struct gathering *gathering)
 
 static void add_result(struct gathering *gathering, const struct result *result)
 {
+	if (!history_wants(&gathering->history, result))
+		return;
 	history_add(&gathering->history, result, &gathering->metrics);
 	FOREACH(variant, result->variants, result->n_variants)
 		variant_metric_names(variant, &gathering->seen);
-	gathering->n_results++;
 }
 
 static int gather_named(const struct invocation *call, struct gathering *into, struct error *err)
 {
 	AUTO(connection) struct connection *connection = NULL;
+	int64_t latest = 0;
+	bool is_in_order = true;
 
 	FOREACH(name, call->args.items, call->args.n) {
 		AUTO(result) struct result *result = NULL;
 
-		int r = stored_resolve(&call->shared.address, &connection, *name, &result, err);
+		int r = selector_resolve(&call->shared.address, &connection, *name, STORED_TOTALS,
+					 &result, err);
 		if (r < 0)
 			return r;
 		add_result(into, result);
+
+		int64_t date = result->origin == ORIGIN_IMPORTED
+				       ? latest
+				       : stored_date_ms(result->created_at ?: "");
+		is_in_order &= date >= latest;
+		latest = date;
 	}
+	if (!is_in_order)
+		log_notice(
+			"the results are shown in the order given, which is not the order in which they were measured");
 	return 0;
+}
+
+/* A trend needs no parts, and they can be most of a result. */
+static void drop_parts(struct result *result)
+{
+	FOREACH(variant, result->variants, result->n_variants)
+		FOREACH(run, variant->runs, variant->n_runs)
+			parts_clear(&run->parts);
 }
 
 static int gather_stored(const struct invocation *call, struct gathering *into, struct error *err)
 {
-	uint64_t limit = ((const struct options *)call->own)->limit ?: DEFAULT_LIMIT;
-	struct stored_query query = { .tags = &call->shared.tags, .limit = limit + 1 };
+	struct history *history = &into->history;
+	size_t limit = MIN(((const struct options *)call->own)->limit ?: DEFAULT_LIMIT, UINT32_MAX);
+	size_t listed = limit + 1 + (history->benchmark ? MOST_PASSED_OVER : 0);
 	AUTO(connection) struct connection *connection = NULL;
 	SCOPED(entries) struct entries entries = { 0 };
+	SCOPED(results) struct results results = { 0 };
 
 	int r = address_connect(&call->shared.address, 0, &connection, err);
-	r = r ?: stored_list(connection, &query, &entries, err);
-	if (entries.n > limit)
-		log_notice("only the newest %ju results were read; -n reads more",
-			   (uintmax_t)limit);
-
-	for (size_t i = MIN(entries.n, limit); r == 0 && i-- > 0;) {
+	r = r ?: stored_list_measured(connection, &call->shared.tags, listed, &entries, err);
+	history->is_cut = entries.n == listed;
+	for (size_t i = 0; r == 0 && i < entries.n; i++) {
 		AUTO(result) struct result *result = NULL;
 
-		r = stored_fetch(connection, entries.items[i].id, &result, err);
-		if (r == 0)
-			add_result(into, result);
-		else if (err->kind == ERROR_NOT_FOUND)
+		r = stored_get(connection, entries.items[i].id, STORED_TOTALS, &result, err);
+		if (r < 0 && err->kind == ERROR_NOT_FOUND)
 			r = 0; /* deleted since it was listed */
+		if (!result || !history_wants(history, result))
+			continue;
+		if (results.n == limit) {
+			history->is_cut = true;
+			break;
+		}
+		drop_parts(result);
+		*PUSH(results.items, results.n) = STEAL(result);
 	}
+	if (history->is_cut)
+		log_notice("only the newest %zu results were read; -n reads more", results.n);
+	for (size_t i = results.n; i-- > 0;)
+		add_result(into, results.items[i]);
 	return r;
 }
 
 static int check_found(const struct invocation *call, const struct gathering *gathering,
 		       struct error *err)
 {
-	if (gathering->n_results == 0) {
+	const struct history *history = &gathering->history;
+
+	if (history->n_results == 0 && history->benchmark) {
+		error_fill(err, ERROR_LOCAL, "", "no result has a benchmark called \"%s\"",
+			   history->benchmark);
+		return error_advise(err, -ENOENT,
+				    "give a variant's whole name, or the value of a parameter");
+	}
+	if (history->n_results == 0) {
 		error_fill(err, ERROR_LOCAL, "", "you have no stored result%s",
 			   call->shared.tags.n > 0 ? " with those tags" : "");
 		return error_advise(err, -ENOENT, "perfmonctl list shows what there is");
@@ -89,7 +130,7 @@ static int check_found(const struct invocation *call, const struct gathering *ga
 
 		AUTO_FREE char *names = strv_join(&gathering->seen, ", ");
 		error_fill(err, ERROR_LOCAL, "", "none of the %zu results has %s",
-			   gathering->n_results, *metric);
+			   history->n_results, *metric);
 		return error_advise(err, -ENOENT, "they have: %s", names);
 	}
 	return 0;
@@ -109,10 +150,11 @@ static const struct printer printers[] = {
 static int history_run(struct invocation *call, struct error *err)
 {
 	const struct shared_options *shared = &call->shared;
-	SCOPED(gathering) struct gathering gathering = { 0 };
+	const struct options *options = call->own;
+	SCOPED(gathering) struct gathering gathering = { .history.benchmark = options->benchmark };
 	AUTO(output) struct output *output = NULL;
 
-	if (call->args.n > 0 && (shared->tags.n > 0 || ((struct options *)call->own)->limit > 0))
+	if (call->args.n > 0 && (shared->tags.n > 0 || options->limit > 0))
 		return usage_error(call, err, "--tag and -n choose stored results, not named ones");
 	FOREACH(metric, shared->metrics.items, shared->metrics.n)
 		strv_add_once(&gathering.metrics, "%s", *metric);
@@ -122,12 +164,16 @@ static int history_run(struct invocation *call, struct error *err)
 	int r = output_open_report(shared->output, shared->format, printers, &output, err);
 	r = r ?: (call->args.n > 0 ? gather_named : gather_stored)(call, &gathering, err);
 	r = r ?: check_found(call, &gathering, err);
+	history_finish(&gathering.history);
 	return r ?: output_report(output, &gathering.history, err);
 }
 
 static const struct flag flags[] = {
 	{ 'n', "limit", "N", "Read the newest N results (100)", flag_positive,
 	  offsetof(struct options, limit) },
+	{ 'b', "benchmark", "NAME",
+	  "Only the variants with this name, or this value of a parameter", flag_string,
+	  offsetof(struct options, benchmark) },
 	{ 0 },
 };
 
@@ -136,7 +182,7 @@ const struct verb verb_history = {
 	.usage = "[-m METRIC] [--tag KEY=VALUE]... [OPTION]...\n[-m METRIC] [OPTION]... RESULT...",
 	.summary = "Show how a metric moved over stored results",
 	.description =
-		"There is a trend for each name of a variant. The default metric is wall-clock.\n"
+		"It starts with the steps, where a level changed. The default metric is wall-clock.\n"
 		"Formats: table, markdown, csv, json and html.",
 	.examples = "perfmonctl history -m instructions --tag branch=main\n"
 		    "perfmonctl history -m maxrss -f html -o trend.html nightly/*.json",

@@ -17,7 +17,14 @@ static void test_critical_values_are_scipys(void **state)
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(rows); i++)
-		assert_near(student_critical(rows[i][0]), rows[i][1], 1e-7);
+		assert_near(student_critical(rows[i][0], RISK), rows[i][1], 1e-6);
+}
+
+static struct estimate welch_estimate(const struct summary *first, const struct summary *second)
+{
+	struct mean a = mean_of_summary(first, 0), b = mean_of_summary(second, 0);
+
+	return estimate_difference(&a, &b, student_critical(welch_freedom(&a, &b), RISK));
 }
 
 static void check_interval(struct summary first, struct summary second, double low, double high)
@@ -118,10 +125,10 @@ static void test_the_runs_needed_find_the_difference_four_times_in_five(void **s
 	struct summary first = { .n = 5, .mean = 100, .stdev = 1 }, second = first;
 
 	second.mean += 0.5;
-	size_t runs = welch_runs_needed(&first, &second);
+	size_t runs = welch_runs_needed(&first, &second, RISK);
 	assert_int_equal(runs, 64); /* the textbook's figure for half a standard deviation */
 	assert_in_range(count_different(normal, runs, 0.5), TRIALS * 76 / 100, TRIALS * 84 / 100);
-	assert_int_equal(welch_runs_needed(&first, &first), RUNS_NEEDED_MAX);
+	assert_int_equal(welch_runs_needed(&first, &first, RISK), RUNS_NEEDED_MAX);
 }
 
 static size_t outliers_among(const double *numbers, size_t n)

@@ -111,11 +111,11 @@ static int collect(const struct view *view, const struct result *result, struct 
 
 	FOREACH(variant, result->variants, result->n_variants) {
 		struct benchmark *benchmark = PUSH(into->items, into->n);
+		AUTO_FREE char *flaw = NULL;
 
 		add_names(into, benchmark, &view->topics, variant->name, result->n_variants == 1);
-		if (variant_count_unsuccessful(variant) > 0)
-			strv_add_once(&left_out, "\"%s\" (a run failed or was cut short)",
-				      variant->name);
+		if (variant_flaw(result, variant, &flaw) != FLAW_NONE)
+			strv_add_once(&left_out, "\"%s\" (%s)", variant->name, flaw);
 		else
 			add_measures(benchmark, result, variant, &left_out);
 		n_measures += benchmark->n_measures;

@@ -32,17 +32,17 @@ static void add_observations(struct json_writer *w, const char *key,
 static void add_estimate(struct json_writer *w, const char *key, const struct change *change,
 			 bool relative)
 {
-	const struct estimate *estimate = &change->estimate;
-	double divisor = relative ? fabs(change->base.summary.mean) : 1;
+	const struct estimate *estimate = relative ? &change->relative : &change->estimate;
 
-	if (change->verdict == VERDICT_INCOMPARABLE || divisor == 0) {
+	if (change->verdict == VERDICT_INCOMPARABLE ||
+	    (relative && change->base.summary.mean == 0)) {
 		jw_raw(w, key, "null");
 		return;
 	}
 	jw_object(w, key);
-	jw_double(w, "value", estimate->difference / divisor);
-	jw_double(w, "low", change_has_interval(change) ? estimate->low / divisor : NAN);
-	jw_double(w, "high", change_has_interval(change) ? estimate->high / divisor : NAN);
+	jw_double(w, "value", estimate->difference);
+	jw_double(w, "low", change_has_interval(change) ? estimate->low : NAN);
+	jw_double(w, "high", change_has_interval(change) ? estimate->high : NAN);
 	jw_end_object(w);
 }
 
@@ -54,14 +54,16 @@ static void add_change(struct json_writer *w, const char *key, const struct chan
 	add_observations(w, "new", &change->new);
 	jw_string(w, "verdict", verdict_names[change->verdict]);
 	jw_optional_string(w, "reason", change->problem);
+	jw_optional_bool(w, "tooNoisy", change_is_too_noisy(change));
+	jw_optional_uint(w, "window", change->window);
 	add_estimate(w, "difference", change, false);
 	add_estimate(w, "relative", change, true);
 	jw_end_object(w);
 }
 
-static void add_changes(struct json_writer *w, const struct changes *changes)
+static void add_changes(struct json_writer *w, const char *key, const struct changes *changes)
 {
-	jw_object(w, "metrics");
+	jw_object(w, key);
 	FOREACH(change, changes->items, changes->n)
 		add_change(w, change->metric, change);
 	jw_end_object(w);
@@ -76,7 +78,8 @@ static void add_parts(struct json_writer *w, const char *key, const struct part_
 		jw_optional_string(w, "group", part->group);
 		if (part->cpu != NONE)
 			jw_uint(w, "cpu", part->cpu);
-		add_changes(w, &part->changes);
+		jw_bool(w, "moved", part->moved);
+		add_changes(w, "metrics", &part->changes);
 		jw_end_object(w);
 	}
 	jw_end_array(w);
@@ -90,9 +93,11 @@ static void add_judgement(struct json_writer *w, const struct judgement *judgeme
 	jw_string(w, "metric", judgement->gate->metric);
 	jw_double(w, "limit", judgement->gate->limit);
 	jw_bool(w, "relative", judgement->gate->relative);
+	jw_optional_bool(w, "below", judgement->gate->is_below);
+	jw_optional_string(w, "region", judgement->gate->region);
 	jw_string(w, "outcome", outcome_names[judgement->outcome]);
-	if (judgement->outcome == OUTCOME_INCONCLUSIVE)
-		jw_uint(w, "runsNeeded", judgement->runs_needed);
+	jw_optional_uint(w, "runsNeeded", judgement->runs_needed);
+	jw_optional_string(w, "cause", judgement->cause ? judgement->cause->name : NULL);
 	jw_string(w, "message", message);
 	jw_end_object(w);
 }
@@ -102,9 +107,14 @@ static void add_pair(struct json_writer *w, const struct pair *pair)
 	jw_object(w, NULL);
 	jw_string(w, "base", pair->base->name);
 	jw_string(w, "new", pair->new->name);
-	add_changes(w, &pair->changes);
+	if (pair->new->parameters.n > 0)
+		jw_dict(w, "parameters", &pair->new->parameters);
+	add_changes(w, "metrics", &pair->changes);
+	if (pair->slots.n > 0)
+		add_changes(w, "slots", &pair->slots);
 	add_parts(w, "groups", &pair->breakdown.groups);
 	add_parts(w, "rows", &pair->breakdown.rows);
+	add_parts(w, "regions", &pair->regions.rows);
 	jw_array(w, "gates");
 	FOREACH(judgement, pair->judgements, pair->n_judgements)
 		add_judgement(w, judgement);
@@ -139,6 +149,8 @@ int comparison_print_json(struct view *view, const void *report, struct error *e
 	FOREACH(pair, comparison->pairs, comparison->n_pairs)
 		add_pair(&w, pair);
 	jw_end_array(&w);
+	jw_strv(&w, "added", &comparison->added);
+	jw_strv(&w, "gone", &comparison->gone);
 	jw_strv(&w, "problems", &comparison->problems);
 	jw_strv(&w, "warnings", &comparison->warnings);
 	jw_end_object(&w);
@@ -152,10 +164,27 @@ static void add_point(struct json_writer *w, const struct trend_point *point)
 	jw_string(w, "id", point->id);
 	jw_string(w, "createdAt", point->created_at);
 	jw_string(w, "cpuModel", point->cpu_model);
-	jw_bool(w, "userOnly", point->user_only);
+	jw_bool(w, "userOnly", point->conditions.user_only);
+	jw_optional_string(w, "flaw", point->flaw);
 	jw_dict(w, "tags", &point->tags);
 	add_observations(w, "summary", &point->change.new);
 	add_change(w, "change", &point->change);
+	jw_end_object(w);
+}
+
+static void add_step(struct json_writer *w, const struct trend *trend,
+		     const struct trend_step *step)
+{
+	const struct trend_point *point = &trend->points[step->point];
+	AUTO_FREE char *message = text_of_step(trend, step);
+
+	jw_object(w, NULL);
+	jw_string(w, "id", point->id);
+	jw_uint(w, "index", step->point);
+	jw_string(w, "createdAt", point->created_at);
+	jw_dict(w, "tags", &point->tags);
+	add_change(w, "change", &step->change);
+	jw_string(w, "message", message);
 	jw_end_object(w);
 }
 
@@ -167,6 +196,7 @@ int history_print_json(struct view *view, const void *report, struct error *err)
 
 	jw_object(&w, NULL);
 	jw_uint(&w, "schema", SCHEMA);
+	jw_bool(&w, "truncated", history->is_cut);
 	jw_array(&w, "trends");
 	FOREACH(trend, history->trends, history->n_trends) {
 		SCOPED(change) struct change overall = trend_overall(trend);
@@ -175,6 +205,12 @@ int history_print_json(struct view *view, const void *report, struct error *err)
 		jw_string(&w, "metric", trend->metric);
 		jw_string(&w, "variant", trend->variant);
 		jw_optional_string(&w, "unit", overall.new.unit);
+		if (trend->parameters.n > 0)
+			jw_dict(&w, "parameters", &trend->parameters);
+		jw_array(&w, "steps");
+		FOREACH(step, trend->steps, trend->n_steps)
+			add_step(&w, trend, step);
+		jw_end_array(&w);
 		jw_array(&w, "points");
 		FOREACH(point, trend->points, trend->n_points)
 			add_point(&w, point);

@@ -225,14 +225,32 @@ static void print_relative(FILE *out, const struct summary *wall, const struct s
 			ratio * hypot(wall->stdev / wall->mean, fastest->stdev / fastest->mean));
 }
 
+static int by_mean_time(const void *a, const void *b)
+{
+	const struct timing *x = a, *y = b;
+	double first = x->wall.summary.mean, second = y->wall.summary.mean;
+
+	return (first > second) - (first < second)
+		       ?: (x->variant > y->variant) - (x->variant < y->variant);
+}
+
 int hyperfine_export_markdown(struct view *view, const struct result *result,
 			      const struct scale *time_scale, struct error *err)
+{
+	return hyperfine_export_markdown_as(view, result, time_scale, false, err);
+}
+
+int hyperfine_export_markdown_as(struct view *view, const struct result *result,
+				 const struct scale *time_scale, bool by_time, struct error *err)
 {
 	SCOPED(timings) struct timings timings = { 0 };
 
 	int r = collect(result, &timings, err);
 	if (r < 0)
 		return r;
+
+	if (by_time)
+		qsort(timings.items, timings.n, sizeof(*timings.items), by_mean_time);
 
 	const struct summary *fastest = &timings.items[0].wall.summary;
 	struct scale scale = time_scale          ? *time_scale

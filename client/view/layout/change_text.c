@@ -3,8 +3,6 @@
 #include <math.h>
 #include <stdarg.h>
 
-#include "common/base/alloc.h"
-#include "common/base/buffer.h"
 #include "common/base/text.h"
 
 static PRINTF_LIKE(1) struct label label_printf(const char *format, ...)
@@ -67,12 +65,12 @@ struct label text_of_amount(const struct change *change, double amount, const st
 			    text_of_number(amount, change_unit(change), scale).text);
 }
 
-struct label text_of_share(const struct change *change, double amount, const struct scale *scale)
+static struct label text_of_percent(double share)
 {
-	double percent = 100 * change_share(change, amount), size = fabs(percent);
+	double percent = 100 * share, size = fabs(percent);
 
-	if (!isfinite(percent) || size >= 1e9)
-		return text_of_amount(change, amount, scale);
+	if (size >= 1e9)
+		return label_printf("%c∞", percent > 0 ? '+' : '-');
 	if (percent == 0)
 		return label_printf("0%%");
 	/* A change that is not zero must not print as zero. */
@@ -81,10 +79,24 @@ struct label text_of_share(const struct change *change, double amount, const str
 	return label_printf("%+.*f%%", size >= 100 ? 0 : size >= 10 ? 1 : 2, percent);
 }
 
+static bool has_percent(const struct change *change, double amount)
+{
+	return fabs(change_share(change, amount)) < 1e7;
+}
+
+struct label text_of_share(const struct change *change, double amount, const struct scale *scale)
+{
+	return has_percent(change, amount) ? text_of_percent(change_share(change, amount))
+					   : text_of_amount(change, amount, scale);
+}
+
 struct label text_of_interval(const struct change *change, const struct scale *scale)
 {
 	if (!change_has_interval(change))
 		return (struct label){ "" };
+	if (change->base.summary.mean != 0 && has_percent(change, change->estimate.difference))
+		return label_printf("[%s, %s]", text_of_percent(change->relative.low).text,
+				    text_of_percent(change->relative.high).text);
 	return label_printf("[%s, %s]", text_of_share(change, change->estimate.low, scale).text,
 			    text_of_share(change, change->estimate.high, scale).text);
 }
@@ -97,7 +109,9 @@ const char *text_of_verdict(const struct change *change)
 	case VERDICT_UNTESTED:
 		return "single run";
 	case VERDICT_NO_DIFFERENCE:
-		return "no difference";
+		if (change->base.slack + change->new.slack > 0)
+			return "upper bounds only";
+		return change_is_too_noisy(change) ? "too noisy to tell" : "no difference";
 	case VERDICT_LOWER:
 		return is_time ? "faster" : "lower";
 	case VERDICT_HIGHER:
@@ -135,31 +149,6 @@ void grid_add_change(struct grid *grid, const struct change *change, const struc
 				 : text_of_share(change, change->estimate.difference, scale).text);
 	grid_add(grid, STYLE_DIM, "%s", text_of_interval(change, scale).text);
 	grid_add(grid, style, "%s", text_of_verdict(change));
-}
-
-char *text_of_judgement(const struct judgement *judgement)
-{
-	const struct change *change = judgement->change;
-	const struct gate *gate = judgement->gate;
-	double difference = change->estimate.difference;
-	struct buffer text = { 0 };
-
-	if (judgement->outcome == OUTCOME_UNJUDGED)
-		return xasprintf("%s cannot be judged: %s", gate->metric, judgement->problem);
-
-	buffer_printf(
-		&text, "%s changed by %s, %s the limit of %s", gate->metric,
-		(gate->relative ? text_of_share : text_of_amount)(change, difference, NULL).text,
-		judgement->outcome == OUTCOME_PASSED ? "within" : "over", gate->text);
-	if (change->verdict == VERDICT_UNTESTED)
-		buffer_puts(&text, " (a single run on a side: judged by the values alone)");
-	if (judgement->outcome == OUTCOME_INCONCLUSIVE)
-		buffer_printf(&text,
-			      ", but its interval includes zero; %s %s runs on each side would "
-			      "settle it",
-			      judgement->runs_needed < RUNS_NEEDED_MAX ? "about" : "only more than",
-			      units_plain((double)judgement->runs_needed).text);
-	return buffer_steal(&text);
 }
 
 enum style style_of_outcome(enum outcome outcome)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "client/analysis/comparison.h"
+#include "client/analysis/history.h"
 #include "client/view/layout/grid.h"
 #include "client/view/layout/units.h"
 
@@ -19,7 +20,7 @@ struct label text_of_amount(const struct change *change, double amount, const st
 struct label text_of_share(const struct change *change, double amount, const struct scale *scale);
 /* "[+1.0%, +3.2%]", or empty if there is no interval. */
 struct label text_of_interval(const struct change *change, const struct scale *scale);
-/* "no difference", "slower", "lower", "single run" and so on. */
+/* "no difference", "too noisy to tell", "slower", "lower", "single run" and so on. */
 const char *text_of_verdict(const struct change *change);
 enum style style_of_change(const struct change *change);
 
@@ -29,6 +30,22 @@ void grid_add_observations(struct grid *grid, const struct observations *observa
 /* Three cells: the percentage, its interval and the verdict. */
 void grid_add_change(struct grid *grid, const struct change *change, const struct scale *scale);
 
-/* One sentence that starts with the metric's name. The caller frees it. */
-char *text_of_judgement(const struct judgement *judgement);
 enum style style_of_outcome(enum outcome outcome);
+
+/* The caller frees each of these texts. */
+
+/* One sentence that starts with the metric's name. */
+char *text_of_judgement(const struct judgement *judgement);
+/* The outcome, the benchmark if there are several, and that sentence. */
+char *comparison_describe_judgement(const struct comparison *comparison, const struct pair *pair,
+				    const struct judgement *judgement);
+/* "Gate: failed (1 failed, 9 passed)". */
+char *text_of_outcome(const struct comparison *comparison);
+/* Which top-down category gained most slots. NULL if there are no slots to compare. */
+char *text_of_slots(const struct pair *pair);
+/* Which variant is fastest, and how sure that is; or NULL. `names`, if given, stand for them. */
+char *text_of_ranking(const struct result *result, const struct strv *names);
+/* "commit abc123", or else the result's id or date. */
+char *text_of_point(const struct trend_point *point);
+/* "rose 33% at commit abc123". */
+char *text_of_step(const struct trend *trend, const struct trend_step *step);

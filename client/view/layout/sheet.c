@@ -64,3 +64,33 @@ void sheet_table(struct sheet *sheet, const struct grid *grid)
 		grid_print(grid, sheet->view);
 	sheet->place = SHEET_AFTER_TABLE;
 }
+
+void sheet_sentence(struct sheet *sheet, enum style style, const char *text)
+{
+	separate(sheet, false);
+	if (sheet->markdown)
+		escape_markdown(sheet->view->out, text);
+	else
+		style_puts(sheet->view, style, text);
+	fputc('\n', sheet->view->out);
+	sheet->place = SHEET_AFTER_TABLE;
+}
+
+void sheet_fold(struct sheet *sheet, const char *title)
+{
+	if (!sheet->markdown)
+		return;
+	separate(sheet, false);
+	fputs("<details><summary>", sheet->view->out);
+	escape_html(sheet->view->out, title);
+	fputs("</summary>\n", sheet->view->out);
+	sheet->place = SHEET_AFTER_TABLE;
+}
+
+void sheet_fold_end(struct sheet *sheet)
+{
+	if (!sheet->markdown)
+		return;
+	fputs("\n</details>\n", sheet->view->out);
+	sheet->place = SHEET_AFTER_TABLE;
+}

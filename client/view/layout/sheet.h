@@ -20,3 +20,8 @@ void sheet_heading(struct sheet *sheet, const char *format, ...) PRINTF_LIKE(2);
 /* A line, or an item of a list. */
 void sheet_note(struct sheet *sheet, enum style style, const char *format, ...) PRINTF_LIKE(3);
 void sheet_table(struct sheet *sheet, const struct grid *grid);
+/* A paragraph of its own. */
+void sheet_sentence(struct sheet *sheet, enum style style, const char *text);
+/* In Markdown, what is printed between these is folded away under the title. */
+void sheet_fold(struct sheet *sheet, const char *title);
+void sheet_fold_end(struct sheet *sheet);

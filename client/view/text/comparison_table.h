@@ -1,13 +1,15 @@
 /* A comparison for people. */
 #pragma once
 
-#include "client/analysis/comparison.h"
+#include "client/view/layout/change_text.h"
 #include "client/view/layout/sheet.h"
 
-/* Markdown is read far from stderr, so it has the warnings and problems too. */
+/*
+ * A printer. Markdown is for a pull request, far from stderr: it starts with the verdict, has the
+ * warnings and problems too, and folds what did not fail.
+ */
 int comparison_print(struct view *view, const void *comparison, struct error *err);
-/* A line for each gate of each pair. */
+/* The verdict, and a line for each gate of each pair; if they are many, for those not passed. */
 void comparison_print_judgements(struct sheet *sheet, const struct comparison *comparison);
-/* "NAME: " if there are several pairs, and then the sentence. The caller frees it. */
-char *comparison_describe_judgement(const struct comparison *comparison, const struct pair *pair,
-				    const struct judgement *judgement);
+/* Tables of the slots, the regions, and the parts that moved most. */
+void comparison_print_parts(struct sheet *sheet, const struct pair *pair);

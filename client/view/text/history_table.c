@@ -8,6 +8,7 @@
 #include "common/wire/json_writer.h"
 
 #define BAR_COLUMNS 16
+#define FEWEST_FOR_STEPS 4
 
 static void add_tags(struct grid *grid, const struct dict *tags)
 {
@@ -39,12 +40,12 @@ static void add_point(struct grid *grid, const struct trend_point *point, double
 	grid_add(grid, STYLE_DIM, "%s", point->id ?: "-");
 	grid_add(grid, STYLE_PLAIN, "%zu", change->new.summary.n);
 	grid_add_observations(grid, &change->new, NULL);
-	add_bar(grid, &change->new, largest);
+	add_bar(grid, &change->new, point->flaw ? INFINITY : largest);
 	grid_add(grid, style_of_change(change), "%s",
 		 change->problem ? ""
 				 : text_of_share(change, change->estimate.difference, NULL).text);
 	grid_add(grid, style_of_change(change), "%s",
-		 !change->base.present          ? ""
+		 point->flaw ? point->flaw : !change->base.present ? ""
 		 : !observations_is_sound(&change->new) ? text_of_verdict(change)
 						 : change->problem ?: text_of_verdict(change));
 	add_tags(grid, &point->tags);
@@ -62,7 +63,7 @@ static void print_trend(struct sheet *sheet, const struct trend *trend)
 	FOREACH(point, trend->points, trend->n_points)
 		add_point(&grid, point, largest);
 
-	sheet_heading(sheet, "%s of %s", trend->metric, trend->variant);
+	sheet_heading(sheet, "%s of %s", trend->metric, trend->label);
 	sheet_table(sheet, &grid);
 	if (!overall.problem)
 		sheet_note(sheet, style_of_change(&overall), "overall, from %s to %s: %s%s%s, %s",
@@ -73,13 +74,36 @@ static void print_trend(struct sheet *sheet, const struct trend *trend)
 			   text_of_interval(&overall, NULL).text, text_of_verdict(&overall));
 }
 
+static void print_steps(struct sheet *sheet, const struct trend *trend)
+{
+	FOREACH(step, trend->steps, trend->n_steps) {
+		const struct change *change = &step->change;
+		AUTO_FREE char *text = text_of_step(trend, step);
+		bool is_better = (change->estimate.difference > 0) == change->new.higher_is_better;
+
+		sheet_note(sheet, is_better ? STYLE_GOOD : STYLE_BAD, "%s of %s %s, from %s",
+			   trend->metric, trend->label, text,
+			   text_of_two(change->base.summary.mean, "to", change->new.summary.mean,
+				       change->new.unit, NULL)
+				   .text);
+	}
+}
+
 int history_print(struct view *view, const void *report, struct error *err)
 {
 	const struct history *history = report;
 	struct sheet sheet = { .view = view, .markdown = view->format == &format_markdown };
 
 	FOREACH(trend, history->trends, history->n_trends)
+		print_steps(&sheet, trend);
+	if (sheet.place == SHEET_EMPTY && history->n_results >= FEWEST_FOR_STEPS)
+		sheet_note(&sheet, STYLE_PLAIN,
+			   "no step stands out from the noise in these %zu results",
+			   history->n_results);
+	FOREACH(trend, history->trends, history->n_trends)
 		print_trend(&sheet, trend);
+	if (sheet.markdown && history->is_cut)
+		sheet_note(&sheet, STYLE_DIM, "older results were left out");
 	return 0;
 }
 
@@ -97,7 +121,9 @@ int history_print_csv(struct view *view, const void *report, struct error *err)
 	const struct history *history = report;
 	SCOPED(grid) struct grid grid = { 0 };
 
-	grid_add_header(&grid, "metric\tvariant\tid\tcreated\tn\tmean\tstdev\tunit\tstatus\ttags");
+	grid_add_header(
+		&grid,
+		"metric\tvariant\tid\tcreated\tn\tmean\tstdev\tunit\tstatus\ttags\tparameters\tflaw");
 	FOREACH(trend, history->trends, history->n_trends) {
 		FOREACH(point, trend->points, trend->n_points) {
 			const struct observations *observations = &point->change.new;
@@ -113,6 +139,8 @@ int history_print_csv(struct view *view, const void *report, struct error *err)
 			grid_add(&grid, STYLE_PLAIN, "%s", observations->unit);
 			grid_add(&grid, STYLE_PLAIN, "%s", status_names[observations->status]);
 			add_tags(&grid, &point->tags);
+			add_tags(&grid, &trend->parameters);
+			grid_add(&grid, STYLE_PLAIN, "%s", point->flaw ?: "");
 		}
 	}
 	grid_print_csv(&grid, view->out);

@@ -1,38 +1,98 @@
 #include "client/view/text/variants.h"
 
-#include "client/view/layout/change_text.h"
+#include <math.h>
+
 #include "client/view/layout/notes.h"
-#include "client/view/layout/sheet.h"
+#include "client/view/text/comparison_table.h"
 #include "common/base/alloc.h"
 #include "common/base/buffer.h"
 #include "common/base/text.h"
 
 #define LONGEST_ROW_NAME 28
 #define SUMMARY_TITLES "mean ± stdev\tmedian\tmin … max\toutliers"
+/* For two variants. It leaves room for the lines on standard error. */
+#define BRIEF_LINES 18
+#define MOST_COLUMNS 4 /* of variants, in the brief lines */
+#define BRIEF_MOVERS 3
+
+struct row {
+	const struct variant *variant;
+	const struct pair *pair; /* NULL for a base */
+	const char *name;
+	double time;
+};
 
 struct page {
 	struct sheet sheet;
 	const struct result *result;
-	const struct scale *time_scale;
-	bool numbered; /* rows say #1 and #2, since the names are long or alike */
+	const struct variants_layout *layout;
+	struct comparison comparison;
+	struct strv labels;
+	struct strv names; /* the labels, or #1 and #2 if those are long or alike */
+	bool numbered;
+	struct row *rows; /* in the order of printing */
 };
 
-static bool needs_numbers(const struct result *result)
+static void page_clear(struct page *page)
 {
-	FOREACH(variant, result->variants, result->n_variants) {
-		if (strlen(variant->name) > LONGEST_ROW_NAME)
+	comparison_clear(&page->comparison);
+	strv_clear(&page->labels);
+	strv_clear(&page->names);
+	free(page->rows);
+}
+
+static bool needs_numbers(const struct strv *labels)
+{
+	SCOPED(lookup) struct lookup seen = { 0 };
+
+	FOREACH(label, labels->items, labels->n)
+		if (strlen(*label) > LONGEST_ROW_NAME || (*lookup_slot(&seen, *label))++ > 0)
 			return true;
-		FOREACH(earlier, result->variants, variant - result->variants)
-			if (streq(earlier->name, variant->name))
-				return true;
-	}
 	return false;
 }
 
-static char *row_name(const struct page *page, const struct variant *variant)
+static int by_time(const void *a, const void *b)
 {
-	return page->numbered ? xasprintf("#%td", variant - page->result->variants + 1)
-			      : xstrdup(variant->name);
+	const struct row *x = a, *y = b;
+
+	return (x->time > y->time) - (x->time < y->time)
+		       ?: (x->variant > y->variant) - (x->variant < y->variant);
+}
+
+/* Each base, and then the variants that are compared with it. */
+static int by_base(const void *a, const void *b)
+{
+	const struct row *x = a, *y = b;
+	const struct variant *from_x = x->pair ? x->pair->base : x->variant;
+	const struct variant *from_y = y->pair ? y->pair->base : y->variant;
+
+	return (from_x > from_y) - (from_x < from_y)
+		       ?: (x->variant > y->variant) - (x->variant < y->variant);
+}
+
+static void make_rows(struct page *page)
+{
+	const struct result *result = page->result;
+
+	variant_labels(result, &page->labels);
+	page->numbered = result->n_variants > 1 && needs_numbers(&page->labels);
+	comparison_within(result, &(struct comparison_rules){ 0 }, &page->comparison);
+	page->rows = xcalloc(result->n_variants + 1, sizeof(*page->rows));
+	for (size_t i = 0; i < result->n_variants; i++) {
+		AUTO_FREE char *number = xasprintf("#%zu", i + 1);
+		SCOPED(observations)
+		struct observations wall = observations_of(&result->variants[i], "wall-clock");
+
+		strv_add(&page->names, page->numbered ? number : page->labels.items[i]);
+		page->rows[i] =
+			(struct row){ .variant = &result->variants[i],
+				      .name = page->names.items[i],
+				      .time = wall.summary.n > 0 ? wall.summary.mean : INFINITY };
+	}
+	FOREACH(pair, page->comparison.pairs, page->comparison.n_pairs)
+		page->rows[pair->new - result->variants].pair = pair;
+	qsort(page->rows, result->n_variants, sizeof(*page->rows),
+	      page->layout->by_time ? by_time : by_base);
 }
 
 static char *describe_runs(const struct variant *variant)
@@ -59,21 +119,33 @@ static char *describe_runs(const struct variant *variant)
 		buffer_printf(&text, "; %zu failed and left out", failed);
 	if (cut > 0)
 		buffer_printf(&text, "; %zu cut short and left out", cut);
+	if (variant->counted)
+		buffer_printf(&text, "; counting %s", variant->counted);
 	return buffer_steal(&text);
+}
+
+/* Where it would only give the numbers of runs, the first table has those instead. */
+static bool needs_legend(const struct page *page)
+{
+	const struct result *result = page->result;
+
+	FOREACH(variant, result->variants, result->n_variants)
+		if (variant_count_unsuccessful(variant) > 0 || variant->counted ||
+		    variant->ignore_failure)
+			return true;
+	return page->numbered || !page->layout->brief || result->n_variants == 1;
 }
 
 static void print_legend(struct page *page)
 {
-	const struct result *result = page->result;
-
-	FOREACH(variant, result->variants, result->n_variants) {
+	for (size_t i = 0; i < page->labels.n; i++) {
+		const struct variant *variant = &page->result->variants[i];
 		AUTO_FREE char *runs = describe_runs(variant);
-		AUTO_FREE char *row = row_name(page, variant);
 
 		sheet_note(&page->sheet,
 			   variant_count_unsuccessful(variant) ? STYLE_DOUBTFUL : STYLE_BOLD,
-			   "%s%s%s (%s)", page->numbered ? row : "", page->numbered ? " " : "",
-			   variant->name, runs);
+			   "%s%s%s (%s)", page->numbered ? page->names.items[i] : "",
+			   page->numbered ? " " : "", page->labels.items[i], runs);
 	}
 }
 
@@ -97,7 +169,7 @@ static void add_notes(const struct variant *variant, const struct strv *metrics,
 
 static const struct scale *scale_for(const struct page *page, const char *unit)
 {
-	return streq(unit, "s") ? page->time_scale : NULL;
+	return streq(unit, "s") ? page->layout->time_scale : NULL;
 }
 
 static void add_observations(struct grid *grid, const struct page *page,
@@ -129,8 +201,6 @@ static void print_lone_variant(struct page *page, const struct strv *metrics)
 		SCOPED(observations)
 		struct observations observations = observations_of(page->result->variants, *metric);
 
-		if (observations.summary.n == 0)
-			continue;
 		grid_add_row(&grid);
 		grid_add(&grid, STYLE_PLAIN, "%s", *metric);
 		add_observations(&grid, page, &observations);
@@ -139,50 +209,46 @@ static void print_lone_variant(struct page *page, const struct strv *metrics)
 		sheet_table(&page->sheet, &grid);
 }
 
-/* Returns whether any variant has a number; if none has, no rows are added. */
-static bool add_metric(struct grid *grid, struct page *page, const char *metric)
+/* NULL for a base, and for a metric that neither side has. */
+static const struct change *change_in(const struct row *row, const char *metric)
 {
-	const struct result *result = page->result;
-	SCOPED(changes) struct changes changes = { 0 };
-	bool known = false;
+	return row->pair ? changes_find(&row->pair->changes, metric) : NULL;
+}
 
-	FOREACH(variant, result->variants, result->n_variants) {
-		struct change *change = PUSH(changes.items, changes.n);
-
-		*change = change_of(metric, observations_of(result->variants, metric),
-				    observations_of(variant, metric));
-		known |= change->new.summary.n > 0;
-	}
-	if (!known)
-		return false;
-
-	if (grid->n_rows > 0)
-		grid_add_row(grid);
+static void add_table(struct grid *grid, const struct page *page, const char *metric,
+		      bool with_runs)
+{
 	AUTO_FREE char *safe = text_escape(metric);
 	AUTO_FREE char *titles = xasprintf("%s\t" SUMMARY_TITLES "\tchange\t95%% interval\t%s",
 					   safe, page->sheet.markdown ? "verdict" : "");
+
+	if (grid->n_rows > 0 && !page->layout->brief)
+		grid_add_row(grid);
 	grid_add_header(grid, titles);
-	for (size_t i = 0; i < changes.n; i++) {
-		AUTO_FREE char *name = row_name(page, &result->variants[i]);
+	FOREACH(row, page->rows, page->result->n_variants) {
+		SCOPED(observations)
+		struct observations observations = observations_of(row->variant, metric);
+		const struct change *change = change_in(row, metric);
+		AUTO_FREE char *runs = with_runs ? describe_runs(row->variant) : NULL;
 
 		grid_add_row(grid);
-		grid_add(grid, STYLE_PLAIN, "%s%s", page->sheet.markdown ? "" : "  ", name);
-		add_observations(grid, page, &changes.items[i].new);
-		if (i > 0)
-			grid_add_change(grid, &changes.items[i],
-					scale_for(page, change_unit(&changes.items[i])));
+		grid_add(grid, STYLE_PLAIN, "%s%s%s%s%s", page->sheet.markdown ? "" : "  ",
+			 row->name, runs ? " (" : "", runs ?: "", runs ? ")" : "");
+		add_observations(grid, page, &observations);
+		if (change)
+			grid_add_change(grid, change, scale_for(page, change_unit(change)));
 	}
-	return true;
 }
 
 /* On a terminal the tables are one grid, so that their columns line up. */
-static void print_metrics(struct page *page, const struct strv *metrics)
+static void print_tables(struct page *page, char *const *metrics, size_t n)
 {
 	SCOPED(grid) struct grid grid = { 0 };
 
-	FOREACH(metric, metrics->items, metrics->n) {
+	FOREACH(metric, metrics, n) {
 		grid.alignment = "lrrrrrrl";
-		if (add_metric(&grid, page, *metric) && page->sheet.markdown) {
+		add_table(&grid, page, *metric, metric == metrics && !needs_legend(page));
+		if (page->sheet.markdown) {
 			sheet_table(&page->sheet, &grid);
 			grid_clear(&grid);
 		}
@@ -191,28 +257,214 @@ static void print_metrics(struct page *page, const struct strv *metrics)
 		sheet_table(&page->sheet, &grid);
 }
 
+static void add_means(struct grid *grid, const struct page *page, const char *metric)
+{
+	bool is_pair = page->result->n_variants == 2 && page->comparison.n_pairs == 1;
+
+	FOREACH(row, page->rows, page->result->n_variants) {
+		SCOPED(observations)
+		struct observations observations = observations_of(row->variant, metric);
+
+		grid_add_observations(grid, &observations, scale_for(page, observations.unit));
+	}
+	if (is_pair) {
+		const struct change *change =
+			changes_find(&page->comparison.pairs->changes, metric);
+
+		grid_add_change(grid, change, scale_for(page, change_unit(change)));
+	}
+}
+
+/* For more variants than a line has room for: the lowest and the highest. */
+static void add_extremes(struct grid *grid, const struct page *page, const char *metric)
+{
+	for (int sign = -1; sign <= 1; sign += 2) {
+		SCOPED(observations) struct observations best = { 0 };
+		const char *name = "";
+
+		FOREACH(row, page->rows, page->result->n_variants) {
+			struct observations next = observations_of(row->variant, metric);
+
+			if (next.summary.n > 0 &&
+			    (best.summary.n == 0 ||
+			     sign * next.summary.mean > sign * best.summary.mean)) {
+				observations_clear(&best);
+				best = next;
+				name = row->name;
+			} else {
+				observations_clear(&next);
+			}
+		}
+		grid_add_observations(grid, &best, scale_for(page, best.unit));
+		grid_add(grid, STYLE_DIM, "%s", name);
+	}
+}
+
+static void print_lines(struct page *page, char *const *metrics, size_t n)
+{
+	size_t n_variants = page->result->n_variants;
+	bool has_columns = n_variants <= MOST_COLUMNS;
+	bool is_pair = n_variants == 2 && page->comparison.n_pairs == 1;
+	SCOPED(grid)
+	struct grid grid = { .alignment = is_pair ? "lrrrrl" : has_columns ? "lr" : "lrlrl" };
+
+	if (n == 0)
+		return;
+	grid_add_header(&grid, has_columns ? "metric" : "metric\tlowest\tin\thighest\tin");
+	FOREACH(row, page->rows, has_columns ? n_variants : 0)
+		grid_add(&grid, STYLE_BOLD, "%s", row->name);
+	if (is_pair) {
+		grid_add(&grid, STYLE_BOLD, "change");
+		grid_add(&grid, STYLE_BOLD, "95%% interval");
+		grid_add(&grid, STYLE_BOLD, "%s", page->sheet.markdown ? "verdict" : "");
+	}
+	FOREACH(metric, metrics, n) {
+		grid_add_row(&grid);
+		grid_add(&grid, STYLE_PLAIN, "%s", *metric);
+		(has_columns ? add_means : add_extremes)(&grid, page, *metric);
+	}
+	sheet_table(&page->sheet, &grid);
+}
+
+/* What moved, in a line for top-down and one for the parts. */
+static void add_findings(const struct page *page, const struct row *row, struct strv *into)
+{
+	const struct breakdown *all[] = { &row->pair->regions, &row->pair->breakdown };
+	AUTO_FREE char *slots = text_of_slots(row->pair);
+
+	if (slots)
+		strv_add_once(into, "%s: %s", row->name, slots);
+	FOREACH(at, &all[0], ARRAY_SIZE(all)) {
+		const struct breakdown *breakdown = *at;
+		SCOPED(strv) struct strv movers = { 0 };
+
+		FOREACH(part, breakdown->rows.items, breakdown->rows.n) {
+			const struct change *change =
+				changes_find(&part->changes, breakdown->metric);
+
+			if (part->moved && part->name && movers.n < BRIEF_MOVERS)
+				strv_add_once(&movers, "%s %s", part->name,
+					      text_of_amount(change, change->estimate.difference,
+							     scale_for(page, change_unit(change)))
+						      .text);
+		}
+
+		AUTO_FREE char *list = strv_join(&movers, ", ");
+		if (movers.n > 0)
+			strv_add_once(into, "%s: %s moved most in the %s %s", row->name,
+				      breakdown->metric,
+				      movers.n > 1 ? breakdown->plural : breakdown->noun, list);
+		else if (breakdown->rows.n > 0)
+			strv_add_once(into, "%s: no %s clearly moved in %s", row->name,
+				      breakdown->noun, breakdown->metric);
+	}
+}
+
+static void print_parts(struct page *page)
+{
+	FOREACH(row, page->rows, page->result->n_variants) {
+		const struct pair *pair = row->pair;
+
+		if (!pair || pair->slots.n + pair->regions.rows.n + pair->breakdown.rows.n == 0)
+			continue;
+		sheet_heading(&page->sheet, "%s → %s",
+			      page->names.items[pair->base - page->result->variants], row->name);
+		comparison_print_parts(&page->sheet, pair);
+	}
+}
+
+static bool has_numbers(const struct result *result, const char *metric)
+{
+	FOREACH(variant, result->variants, result->n_variants)
+		FOREACH(run, variant->runs, variant->n_runs)
+			if (variant_run_succeeded(variant, run) &&
+			    value_is_known(metrics_find(&run->metrics, metric)))
+				return true;
+	return false;
+}
+
+/* Those of `all` that have numbers, in order of importance. Returns how many were asked for. */
+static size_t order_metrics(const struct page *page, const struct strv *all, struct strv *into)
+{
+	const struct strv *asked = page->layout->asked;
+
+	if (page->layout->brief) {
+		if (has_numbers(page->result, "wall-clock"))
+			strv_add(into, "wall-clock");
+		FOREACH(metric, asked ? asked->items : NULL, asked ? asked->n : 0)
+			if (has_numbers(page->result, *metric))
+				strv_add_once(into, "%s", *metric);
+	}
+
+	size_t n_asked = into->n;
+	FOREACH(metric, all->items, all->n)
+		if (has_numbers(page->result, *metric))
+			strv_add_once(into, "%s", *metric);
+	return n_asked;
+}
+
+/* How many metrics get a table, which for two variants takes three lines where the rest take one.
+ */
+static size_t count_tables(const struct page *page, size_t n, size_t n_asked, size_t n_notes)
+{
+	size_t fixed = (needs_legend(page) ? 3 : 0) + (n_notes > 0 ? n_notes + 1 : 0) + 2;
+	size_t tables = MIN(MAX(n_asked, 1), n);
+
+	if (!page->layout->brief)
+		return n;
+	while (tables > 1 && fixed + 3 * tables + (tables < n ? 2 + n - tables : 0) > BRIEF_LINES)
+		tables--;
+	return tables;
+}
+
+void variants_print_as(const struct view *view, const struct result *result,
+		       const struct variants_layout *layout)
+{
+	SCOPED(strv) struct strv all = { 0 }, metrics = { 0 }, notes = { 0 };
+	SCOPED(page)
+	struct page page = { .sheet = { .view = view, .markdown = layout->markdown },
+			     .result = result,
+			     .layout = layout };
+
+	make_rows(&page);
+	FOREACH(variant, result->variants, result->n_variants)
+		variant_metric_names(variant, &all);
+	FOREACH(variant, result->variants, result->n_variants)
+		add_notes(variant, &all, &notes);
+
+	size_t n_remarks = notes.n, n_asked = order_metrics(&page, &all, &metrics);
+	FOREACH(row, page.rows, result->n_variants)
+		if (row->pair && layout->brief)
+			add_findings(&page, row, &notes);
+
+	if (needs_legend(&page) || metrics.n == 0)
+		print_legend(&page);
+	if (result->n_variants == 1) {
+		print_lone_variant(&page, &metrics);
+	} else if (metrics.n > 0) {
+		size_t tables =
+			count_tables(&page, metrics.n, n_asked, notes.n + result->user_only);
+
+		print_tables(&page, metrics.items, tables);
+		print_lines(&page, metrics.items + tables, metrics.n - tables);
+	}
+	if (!layout->brief)
+		print_parts(&page);
+	for (size_t i = 0; i < notes.n; i++)
+		sheet_note(&page.sheet, i < n_remarks ? STYLE_DIM : STYLE_PLAIN, "%s",
+			   notes.items[i]);
+	if (result->user_only)
+		sheet_note(&page.sheet, STYLE_DOUBTFUL, NOTE_USER_ONLY);
+
+	AUTO_FREE char *ranking = text_of_ranking(result, page.numbered ? &page.names : NULL);
+	if (ranking)
+		sheet_sentence(&page.sheet, STYLE_BOLD, ranking);
+}
+
 void variants_print(const struct view *view, const struct result *result, bool markdown,
 		    const struct scale *time_scale)
 {
-	SCOPED(strv) struct strv metrics = { 0 };
-	SCOPED(strv) struct strv notes = { 0 };
-	struct page page = { .sheet = { .view = view, .markdown = markdown },
-			     .result = result,
-			     .time_scale = time_scale,
-			     .numbered = result->n_variants > 1 && needs_numbers(result) };
-
-	FOREACH(variant, result->variants, result->n_variants)
-		variant_metric_names(variant, &metrics);
-	print_legend(&page);
-	if (result->n_variants == 1)
-		print_lone_variant(&page, &metrics);
-	else
-		print_metrics(&page, &metrics);
-
-	FOREACH(variant, result->variants, result->n_variants)
-		add_notes(variant, &metrics, &notes);
-	FOREACH(note, notes.items, notes.n)
-		sheet_note(&page.sheet, STYLE_DIM, "%s", *note);
-	if (result->user_only)
-		sheet_note(&page.sheet, STYLE_DOUBTFUL, NOTE_USER_ONLY);
+	variants_print_as(
+		view, result,
+		&(struct variants_layout){ .markdown = markdown, .time_scale = time_scale });
 }
