@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "client/analysis/lookup.h"
 #include "common/base/alloc.h"
 #include "common/base/text.h"
 
@@ -16,6 +17,7 @@ struct share {
 	const struct part *part;
 	int side;
 	size_t run;
+	const char *group; /* to match by; see merge_lone_binaries */
 };
 
 enum row_kind {
@@ -92,10 +94,32 @@ static void gather(struct shares *shares, const struct variant *variant, int sid
 			if (row_kind_of(part) != shares->row_kind)
 				continue;
 			*PUSH(shares->items, shares->n) =
-				(struct share){ part, side, shares->runs[side] };
+				(struct share){ part, side, shares->runs[side], part->group };
 			note_metrics(&shares->kinds[side], part);
 		}
 		shares->runs[side] += shares->n > had;
+	}
+}
+
+/*
+ * Two builds may name their binaries apart, as ./old and ./new. So a function in a binary that only
+ * the base has is matched with its namesake in one that only the new side has.
+ */
+static void merge_lone_binaries(struct shares *shares)
+{
+	SCOPED(lookup) struct lookup sides = { 0 }, namesakes = { 0 };
+
+	FOREACH(share, shares->items, shares->n)
+		*lookup_slot(&sides, share->group ?: "") |= 1U << share->side;
+	FOREACH(share, shares->items, shares->n)
+		if (*lookup_slot(&sides, share->group ?: "") == 1U << NEW_SIDE)
+			*lookup_slot(&namesakes, share->part->name ?: "") =
+				share - shares->items + 1;
+	FOREACH(share, shares->items, shares->n) {
+		size_t place = *lookup_slot(&namesakes, share->part->name ?: "");
+
+		if (place > 0 && *lookup_slot(&sides, share->group ?: "") == 1U << BASE)
+			share->group = shares->items[place - 1].group;
 	}
 }
 
@@ -103,7 +127,7 @@ static int by_group(const void *a, const void *b)
 {
 	const struct share *x = a, *y = b;
 
-	return strcmp(x->part->group ?: "", y->part->group ?: "");
+	return strcmp(x->group ?: "", y->group ?: "");
 }
 
 static int by_row(const void *a, const void *b)
@@ -175,11 +199,11 @@ static void add_entries(struct part_changes *into, const struct shares *all,
 		const struct share *first = &all->items[at];
 
 		n = count_alike(all, first, order);
-		if (order == by_group && !first->part->group)
+		if (order == by_group && !first->group)
 			continue;
 
 		struct part_change *entry = PUSH(into->items, into->n);
-		entry->group = xstrdup(first->part->group);
+		entry->group = xstrdup(first->group);
 		entry->name = order == by_row ? xstrdup(first->part->name) : NULL;
 		entry->cpu = order == by_row ? first->part->cpu : NONE;
 		FOREACH(metric, metrics->items, metrics->n)
@@ -303,6 +327,8 @@ struct breakdown breakdown_of(const struct variant *base, const struct variant *
 	if (!breakdown.metric || shares.n == 0)
 		return breakdown;
 
+	if (breakdown.has_functions)
+		merge_lone_binaries(&shares);
 	qsort(shares.items, shares.n, sizeof(*shares.items), by_row);
 	if (!rules->of_regions)
 		add_entries(&breakdown.groups, &shares, &breakdown.metrics, by_group);

@@ -1,16 +1,8 @@
 /* Which variants are the same benchmark: within a result, between results, and by a user's word. */
 #pragma once
 
+#include "client/analysis/lookup.h"
 #include "common/model/result.h"
-
-/* Numbers by text. Zeroed, it is empty. */
-struct lookup {
-	void *root;
-};
-
-/* The number under this key, which starts as 0. */
-size_t *lookup_slot(struct lookup *lookup, const char *key);
-void lookup_clear(struct lookup *lookup);
 
 /*
  * Append a key for each variant, by which it is found in other results: its name, its parameters,

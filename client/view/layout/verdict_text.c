@@ -31,8 +31,9 @@ static void add_cause(struct buffer *text, const struct judgement *judgement)
 	buffer_printf(text, "; %s", cause->name);
 	if (cause->group)
 		buffer_printf(text, " (%s)", cause->group);
-	buffer_printf(text, " accounts for %.0f%% of the %s", 100 * share,
-		      judgement->gate->is_below ? "fall" : "rise");
+	buffer_printf(text, " accounts for %.0f%% of the %s%s", 100 * share,
+		      judgement->gate->is_below ? "fall" : "rise",
+		      share > 1.05 ? ", since others moved the other way" : "");
 }
 
 /* A pass is by the means. Say so where the runs leave room for more than the limit. */

@@ -76,7 +76,7 @@ static void add_part(struct grid *grid, const struct part_change *part, const ch
 
 static void start_parts(struct grid *grid, const char *noun)
 {
-	AUTO_FREE char *titles = xasprintf("%s\t" PART_TITLES, noun);
+	AUTO_FREE char *titles = xasprintf("%s\t%s", noun, PART_TITLES);
 
 	grid->alignment = "lrrrrrl";
 	grid_add_header(grid, titles);
