@@ -532,6 +532,21 @@ static int pair_all(const struct maker *maker, struct bases *all, struct error *
 	return 0;
 }
 
+static size_t place_in_base(const struct pair *pair, const struct result *base)
+{
+	return MIN(((uintptr_t)pair->base - (uintptr_t)base->variants) / sizeof(*base->variants),
+		   base->n_variants);
+}
+
+/* As in the newest base. Pairs with a base from an older result come last. */
+static int by_base_order(const void *a, const void *b, void *base)
+{
+	const struct pair *x = a, *y = b;
+	size_t first = place_in_base(x, base), second = place_in_base(y, base);
+
+	return (first > second) - (first < second) ?: (x->new > y->new) - (x->new < y->new);
+}
+
 static int refuse_unpaired(const struct result *base, const struct result *new, struct error *err)
 {
 	AUTO_FREE char *base_names = result_title(base), *new_names = result_title(new);
@@ -567,6 +582,8 @@ int comparison_between(const struct result *const *earlier, size_t n_earlier,
 		free(bases->items);
 	if (r < 0)
 		return r;
+	qsort_r(into->pairs, into->n_pairs, sizeof(*into->pairs), by_base_order,
+		(void *)into->base);
 	inherit_warnings(into, new, "new side: ");
 	conclude(&maker);
 	return 0;

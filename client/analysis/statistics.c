@@ -32,9 +32,12 @@ double student_tail(double t, double freedom)
 {
 	if (!isfinite(t * t))
 		return 0;
-	/* Here lgamma loses digits, and T is close to a normal variable (A&S 26.7.8). */
-	if (freedom > LARGE_FREEDOM)
-		return erfc(t * (1 - 1 / (4 * freedom)) / sqrt(2 + t * t / freedom));
+	/* Here lgamma loses digits, and Hill's transformation to a normal variable has enough. */
+	if (freedom > LARGE_FREEDOM) {
+		double a = fmin(freedom, 1e15) - 0.5, y = a * log1p(t * t / (a + 0.5));
+
+		return erfc(sqrt(y / 2) * (1 + (y + 3) / (48 * a * a)));
+	}
 
 	/* The series is taken from the end at which it converges quickly. */
 	double x = t * t / (freedom + t * t);

@@ -17,7 +17,7 @@ static void test_critical_values_are_scipys(void **state)
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(rows); i++)
-		assert_near(student_critical(rows[i][0], RISK), rows[i][1], 1e-6);
+		assert_near(student_critical(rows[i][0], RISK), rows[i][1], 1e-7);
 }
 
 static struct estimate welch_estimate(const struct summary *first, const struct summary *second)
