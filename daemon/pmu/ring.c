@@ -8,9 +8,30 @@
 #include "common/base/macro.h"
 #include "daemon/pmu/kernel.h"
 
+/* 128 pages hold 16,384 samples. A machine with many CPUs gets smaller rings. */
+#define MOST_PAGES 128
+#define FEWEST_PAGES 8
+#define USUAL_TOTAL_BYTES ((uint64_t)16 << 20)
+
 size_t ring_bytes(size_t pages)
 {
 	return (pages + 1) * (size_t)getpagesize();
+}
+
+size_t ring_choose_pages(size_t n_rings, uint64_t most_bytes)
+{
+	size_t pages = MOST_PAGES;
+
+	while (pages > FEWEST_PAGES && n_rings * ring_bytes(pages) > MIN(USUAL_TOTAL_BYTES, most_bytes))
+		pages /= 2;
+	return pages;
+}
+
+int ring_explain_failure(struct error *err)
+{
+	error_fill(err, ERROR_COUNTING_FAILED, "", "cannot lock the memory for a sampling ring");
+	return error_advise(err, -ENOMEM,
+		"end other sampling, or have an administrator raise the daemon's LimitMEMLOCK=");
 }
 
 int ring_map(struct ring *ring, int fd, size_t pages)

@@ -11,7 +11,6 @@
 
 struct attach {
 	const struct target *target;
-	struct counters *counters;
 	struct thread_batch batch;
 	struct account *account;
 	uint64_t *descriptors, fixed_descriptors;
@@ -42,7 +41,6 @@ struct attach *attach_new(struct target *target, const struct peer *peer, struct
 
 	*attach = (struct attach){
 		.target = target,
-		.counters = counters,
 		.batch = { .target = target, .peer = *peer, .counters = counters },
 		.account = account,
 		.fixed_descriptors = *descriptors,
@@ -55,6 +53,11 @@ struct attach *attach_new(struct target *target, const struct peer *peer, struct
 		attach->batch.sentinel = sentinel;
 	attach->descriptors = descriptors;
 	return attach;
+}
+
+void attach_set_profiler(struct attach *attach, struct profiler *profiler)
+{
+	attach->batch.profiler = profiler;
 }
 
 void attach_free(struct attach *attach)
@@ -83,7 +86,7 @@ static int open_tasks(struct attach *attach, const struct task_id *tasks, size_t
 static int charge(struct attach *attach, size_t n_threads, struct error *err)
 {
 	uint64_t needed =
-		attach->fixed_descriptors + n_threads * counters_thread_cost(attach->counters);
+		attach->fixed_descriptors + n_threads * thread_batch_cost(&attach->batch);
 
 	return quota_resize(attach->account, MAX_DESCRIPTORS_PER_USER, attach->descriptors, needed,
 			    err);
@@ -91,14 +94,14 @@ static int charge(struct attach *attach, size_t n_threads, struct error *err)
 
 static void close_task(struct attach *attach, pid_t tid)
 {
-	counters_remove_thread(attach->counters, tid);
+	thread_batch_close(&attach->batch, tid);
 	attach_log_remove(&attach->log, tid);
 }
 
 /* Closing a thread's counters takes their inherited copies away too. */
 static void restart(struct attach *attach)
 {
-	counters_remove_thread(attach->counters, ALL_THREADS);
+	thread_batch_close(&attach->batch, ALL_THREADS);
 	attach_log_clear(&attach->log);
 	ids_clear(&attach->suspects);
 	attach->births = births_open();

@@ -10,6 +10,7 @@
 #include "daemon/policy/quota.h"
 #include "daemon/session/counters.h"
 #include "daemon/session/sentinel.h"
+#include "daemon/session/profiler.h"
 
 struct attach;
 
@@ -20,6 +21,8 @@ struct attach;
 struct attach *attach_new(struct target *target, const struct peer *peer, struct counters *counters,
 			  struct sentinel *sentinel, struct account *account,
 			  uint64_t *descriptors);
+/* Give each thread to the profiler too, which may be NULL. Before the first step. */
+void attach_set_profiler(struct attach *attach, struct profiler *profiler);
 void attach_free(struct attach *attach);
 
 /* Work for about a millisecond. Returns 1 and when to go on, 0 when done, or a negative errno. */

@@ -6,10 +6,7 @@
 #include "daemon/pmu/kernel.h"
 #include "daemon/pmu/ring.h"
 
-/* 128 pages hold 16,384 samples. A machine with many CPUs gets smaller rings. */
-#define MOST_PAGES 128
-#define FEWEST_PAGES 8
-#define USUAL_TOTAL_BYTES ((uint64_t)16 << 20)
+
 /* The retirement latency is the last of the three fields of PERF_SAMPLE_WEIGHT_STRUCT. */
 #define LATENCY_SHIFT 48
 
@@ -96,25 +93,15 @@ static int compare_ids(const void *left, const void *right)
 
 static int map_rings(struct sampler *sampler, struct error *err)
 {
-	uint64_t wanted = MIN(USUAL_TOTAL_BYTES, settings.numbers[MAX_RING_MEMORY_PER_USER]);
-	size_t pages = MOST_PAGES;
+	size_t pages = ring_choose_pages(sampler->n_rings, settings.numbers[MAX_RING_MEMORY_PER_USER]);
 
-	while (pages > FEWEST_PAGES && sampler->n_rings * ring_bytes(pages) > wanted)
-		pages /= 2;
 	int r = quota_resize(sampler->account, MAX_RING_MEMORY_PER_USER, &sampler->ring_bytes,
 			     sampler->n_rings * ring_bytes(pages), err);
 	if (r < 0)
 		return r;
-
-	FOREACH(ring, sampler->rings, sampler->n_rings) {
-		if (ring_map(&ring->ring, ring->fd, pages) < 0) {
-			error_fill(err, ERROR_COUNTING_FAILED, "",
-				   "cannot lock the memory for a sampling ring");
-			return error_advise(
-				err, -ENOMEM,
-				"end other sampling, or have an administrator raise the daemon's LimitMEMLOCK=");
-		}
-	}
+	FOREACH(ring, sampler->rings, sampler->n_rings)
+		if (ring_map(&ring->ring, ring->fd, pages) < 0)
+			return ring_explain_failure(err);
 	return 0;
 }
 

@@ -22,9 +22,20 @@ static void candidates_clear(struct candidates *candidates)
 		close_fd(&candidate->task_fd);
 }
 
+size_t thread_batch_cost(const struct thread_batch *batch)
+{
+	return counters_thread_cost(batch->counters) + profiler_thread_cost(batch->profiler);
+}
+
+void thread_batch_close(const struct thread_batch *batch, pid_t tid)
+{
+	counters_remove_thread(batch->counters, tid);
+	profiler_remove_thread(batch->profiler, tid);
+}
+
 size_t thread_batch_capacity(const struct thread_batch *batch)
 {
-	size_t cost = MAX(counters_thread_cost(batch->counters), 1);
+	size_t cost = MAX(thread_batch_cost(batch), 1);
 
 	return MAX(MIN(OPENER_BATCH / cost, THREAD_BATCH_MOST_THREADS), 1);
 }
@@ -64,7 +75,11 @@ static void add(const struct thread_batch *batch, struct candidate *candidate, u
 	candidate->result =
 		counters_add_thread(batch->counters, candidate->entry->task,
 				    on_exec ? "" : candidate->status.name, on_exec, opened);
-	candidate->entry->before_ns = before_ns;
+	if (candidate->result == 0) {
+candidate->result = profiler_add_thread(batch->profiler, candidate->entry->task, candidate->status.name, on_exec);
+if (candidate->result < 0) thread_batch_close(batch, candidate->entry->task.tid);
+}
+candidate->entry->before_ns = before_ns;
 	candidate->entry->after_ns = kernel.now_ns();
 }
 
@@ -106,7 +121,7 @@ static int check_after(struct thread_batch *batch, struct candidate *candidate, 
 
 	int r = check(batch, candidate, err);
 	if (r < 0)
-		counters_remove_thread(batch->counters, candidate->entry->task.tid);
+		thread_batch_close(batch, candidate->entry->task.tid);
 	else if (candidate->status.n_threads > 1)
 		batch->saw_siblings = true;
 	return r;

@@ -8,6 +8,7 @@
 #include "daemon/session/attach_log.h"
 #include "daemon/session/counters.h"
 #include "daemon/session/sentinel.h"
+#include "daemon/session/profiler.h"
 
 #define THREAD_BATCH_MOST_THREADS 8 /* about a millisecond's work */
 
@@ -15,10 +16,15 @@ struct thread_batch {
 	struct target *target;
 	struct peer peer;
 	struct counters *counters;
+struct profiler *profiler; /* may be NULL */
 	struct sentinel *sentinel; /* if not NULL, the next round trip may open it too */
 	bool saw_siblings; /* set when a thread that was opened is not alone in its process */
 };
 
+/* The descriptors that one more thread takes. */
+size_t thread_batch_cost(const struct thread_batch *batch);
+/* Close what was opened on one thread, or on ALL_THREADS. */
+void thread_batch_close(const struct thread_batch *batch, pid_t tid);
 /* How many threads fit one call, at least 1. */
 size_t thread_batch_capacity(const struct thread_batch *batch);
 /*
