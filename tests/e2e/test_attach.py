@@ -163,7 +163,7 @@ def test_other_users_process_and_cpus_are_refused(ctl):
     (["-a", "-C", "0"], "only one of"),
     (["-a", "--children"], "needs -p"),
     (["-C", "1-"], "not a list of CPUs"),
-    (["-a", "--by", "core"], "neither cpu nor thread"),
+    (["-a", "--by", "core"], "none of cpu, thread, process and function"),
     (["-a", "--by", "thread"], "needs a process"),
     (["-a"], "cannot reach perfmond"),
 ])
