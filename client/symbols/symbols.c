@@ -6,9 +6,7 @@
 #include <libgen.h>
 #include <sys/stat.h>
 
-#define HAVE_DECL_BASENAME 1 /* or libiberty declares one of its own */
-#include <libiberty/demangle.h>
-
+#include "client/symbols/demangle.h"
 #include "common/base/alloc.h"
 #include "common/base/buffer.h"
 #include "common/base/text.h"
@@ -228,13 +226,12 @@ void symbols_free(struct symbols *symbols)
 	free(symbols);
 }
 
-/* Rust's names come without their hash, so that they match from one build to the next. */
 static const char *demangled(struct function *function)
 {
 	if (!function->name) {
 		/* A version follows an @. */
 		AUTO_FREE char *symbol = xstrndup(function->symbol, strcspn(function->symbol, "@"));
-		AUTO_FREE char *plain = cplus_demangle(symbol, DMGL_AUTO | DMGL_PARAMS | DMGL_ANSI);
+		AUTO_FREE char *plain = demangle(symbol);
 
 		function->name = xasprintf("%.*s", LONGEST_NAME, plain ?: symbol);
 	}
