@@ -285,8 +285,8 @@ static int ask_totals(struct measure *measure, struct pending_run *run, struct e
 		return stream_stop(&run->stream, run->id, err);
 	if (!run->is_shared)
 		return session_ask_stop(measure->connection, run->id, err);
-	jw_string(connection_begin(measure->connection, "Read", false), "id", run->id);
-	return connection_send(measure->connection, -1, err);
+	jw_string(connection_begin_call(measure->connection, "Read", false), "id", run->id);
+	return connection_send_call(measure->connection, -1, err);
 }
 
 /* Wait for the command, whatever becomes of the session, and then ask for the totals. */

@@ -2,7 +2,6 @@
 
 #include <poll.h>
 
-#include "client/source/interrupt.h"
 #include "common/base/log.h"
 
 /* Returns how many are ahead, each time that this changes. */
@@ -11,13 +10,10 @@ static int receive_place(struct connection *turn, struct error *err)
 	SCOPED(varlink_message) struct varlink_message reply = { 0 };
 	struct json_reader reader = { .err = err };
 
-	struct pollfd fds[] = { { .fd = connection_fd(turn), .events = POLLIN },
-				{ .fd = interrupt_fd(), .events = POLLIN } };
-	if (!connection_has_reply(turn))
-		TEMP_FAILURE_RETRY(poll(fds, 2, -1));
-	if (interrupt_signal())
+	int r = connection_wait(turn, err);
+	if (r == 0)
 		return error_set(err, -EINTR, "interrupted");
-	int r = connection_receive(turn, &reply, err);
+	r = r < 0 ? r : connection_receive(turn, &reply, err);
 	if (r == -EREMOTEIO && err->kind == ERROR_METHOD_NOT_FOUND) {
 		error_fill(err, ERROR_LOCAL, "", "the daemon is too old to keep a queue");
 		return error_advise(err, r, "upgrade perfmond, or leave the flag out");
@@ -44,8 +40,8 @@ int turn_take(const struct address *address, struct connection **ret_turn, struc
 	if (r != 0)
 		return r;
 
-	connection_begin(turn, "TakeTurn", true);
-	r = connection_send(turn, -1, err);
+	connection_begin_call(turn, "TakeTurn", true);
+	r = connection_send_call(turn, -1, err);
 	while (r >= 0 && (r = receive_place(turn, err)) > 0)
 		log_notice("waiting for a turn on this machine: %d ahead in the queue", r);
 	if (r < 0)
