@@ -64,6 +64,7 @@ struct run {
 	char *started_at;
 	enum run_end end;
 	int exit_code, signal;
+	bool is_repeated; /* it was interrupted, and bench made another in its place */
 	struct other_work other_work;
 	struct metrics metrics;
 	struct parts parts;

@@ -191,6 +191,7 @@ void decode_runs(struct json_reader *r, struct json_object *object, struct varia
 
 		run->started_at = xstrdup(jr_string(r, json, "startedAt"));
 		run->exit_code = (int)jr_int(r, json, "exitCode", INT_MAX, NONE);
+		run->is_repeated = jr_bool(r, json, "repeated", false);
 		run->signal = (int)jr_int(r, json, "signal", INT_MAX, NONE);
 		decode_other_work(r, jr_object(r, json, "otherWork"), &run->other_work);
 		decode_metrics(r, json, &run->metrics);

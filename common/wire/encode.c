@@ -138,6 +138,7 @@ void encode_run(struct json_writer *w, const char *key, const struct run *run, u
 	jw_string(w, "end", run_end_names[run->end]);
 	encode_unless_none(w, "exitCode", run->exit_code);
 	encode_unless_none(w, "signal", run->signal);
+	jw_optional_bool(w, "repeated", run->is_repeated);
 	if (run->other_work.cpus > 0) {
 		jw_object(w, "otherWork");
 		jw_double(w, "cpuSeconds", run->other_work.cpu_s);

@@ -8,6 +8,7 @@ import shutil
 import sys
 from collections.abc import Callable, Iterator
 
+import fairness
 import false_alarms
 import instructions
 import large_result
@@ -62,6 +63,7 @@ BENCHMARKS: dict[str, Callable[[pathlib.Path], Iterator[Row]]] = {
     "instructions": instructions.in_the_emulator,
     "crowd": load.crowded,
     "rude": load.rude_neighbour,
+    "fairness": fairness.slowdowns,
     "idle": load.idle_and_aged,
     "results": load.many_results,
     "alarms": self_comparisons,
