@@ -1,6 +1,7 @@
 /* The methods that start, watch and stop sessions. */
 #include "common/base/alloc.h"
 #include "common/wire/encode.h"
+#include "common/wire/profile.h"
 #include "daemon/api/hosted.h"
 #include "daemon/api/result_methods.h"
 #include "daemon/store/store.h"
@@ -59,6 +60,23 @@ static int handle_mark(struct connection *connection, struct request *request, s
 	if (r < 0)
 		return r;
 	connection_begin(connection, false);
+	connection_reply(connection);
+	return 0;
+}
+
+static int handle_read_profile(struct connection *connection, struct request *request,
+			       struct error *err)
+{
+	struct hosted *hosted = hosted_find(request->id, connection_peer(connection));
+	if (!hosted)
+		return id_not_found(request->id, err);
+
+	AUTO(profile)
+	struct profile *profile = profiler_read(session_profiler(hosted_session(hosted)));
+	if (!profile)
+		return error_raise(err, -EINVAL, ERROR_INVALID_PARAMETER, "id",
+				   "the session was not started by function or process");
+	encode_profile(connection_begin(connection, false), "profile", profile);
 	connection_reply(connection);
 	return 0;
 }
@@ -126,6 +144,7 @@ const struct method session_methods[] = {
 	{ COUNTERS_INTERFACE ".Pause", "id", false, request_decode_id, handle_pause },
 	{ COUNTERS_INTERFACE ".Resume", "id", false, request_decode_id, handle_resume },
 	{ COUNTERS_INTERFACE ".Mark", "id region end", false, decode_mark, handle_mark },
+	{ COUNTERS_INTERFACE ".ReadProfile", "id", false, request_decode_id, handle_read_profile },
 	{ COUNTERS_INTERFACE ".ListSessions", "", false, NULL, handle_list },
 	{ 0 },
 };

@@ -42,6 +42,7 @@ struct session {
 	struct sentinel sentinel;
 	struct cpulist opened_cpus;
 	struct sampler *sampler;
+	struct profiler *profiler;
 	struct rusage_meter rusage;
 	struct regions regions;
 
@@ -80,6 +81,9 @@ static int make_plan(struct session *s, const struct start_spec *spec, const str
 		counted.metrics = metrics;
 		counted.optional_metrics = optional;
 	}
+	/* The period is then that of the profiler, which has events of its own. */
+	if (spec->by_process || spec->by_function)
+		counted.sample_period = 0;
 	return plan_new(&counted, s->target->kind, peer, &s->plan, err);
 }
 
@@ -94,6 +98,9 @@ static int prepare(struct session *s, const struct start_spec *spec, const struc
 		r = target_open(&spec->target, peer, pidfd, &s->target, err);
 	if (r == 0)
 		r = make_plan(s, spec, peer, err);
+	if (r == 0)
+		r = profiler_new(spec, s->plan, s->target, peer, s->account, &s->profiler,
+				 &s->warnings, err);
 	if (r < 0)
 		return r;
 
@@ -103,6 +110,7 @@ static int prepare(struct session *s, const struct start_spec *spec, const struc
 	if (s->target->kind == TARGET_PROCESS) {
 		s->attach = attach_new(s->target, peer, s->counters, &s->sentinel, s->account,
 				       &s->descriptors);
+		attach_set_profiler(s->attach, s->profiler);
 		return 0;
 	}
 
@@ -144,6 +152,7 @@ static void release_kernel(struct session *s)
 		sampler_stop(s->sampler);
 	sentinel_close(&s->sentinel);
 	attach_free(STEAL(s->attach));
+	profiler_stop(s->profiler);
 	counters_free(STEAL(s->counters));
 	target_free(STEAL(s->target));
 	quota_resize(s->account, MAX_DESCRIPTORS_PER_USER, &s->descriptors, 0, NULL);
@@ -155,6 +164,7 @@ void session_free(struct session *s)
 		return;
 	release_kernel(s);
 	sampler_free(s->sampler);
+	profiler_free(s->profiler);
 	regions_clear(&s->regions);
 	interval_log_clear(&s->intervals);
 	slice_free(s->totals);
@@ -207,12 +217,11 @@ static int begin(struct session *s, struct error *err)
 		if (s->plan->n_cells > 0 && s->sentinel.fd < 0)
 			sentinel_open(&s->sentinel, s->target->pid);
 	}
-	if (s->plan->sample_period > 0) {
-		int r = sampler_new(s->plan, s->counters, s->account, s->sends_samples, &s->sampler,
-				    err);
-		if (r < 0)
-			return r;
-	}
+	int r = s->plan->sample_period > 0 ? sampler_new(s->plan, s->counters, s->account,
+							 s->sends_samples, &s->sampler, err)
+					   : profiler_begin(s->profiler, err);
+	if (r < 0)
+		return r;
 
 	/* As at every later reading, the time is taken first. */
 	uint64_t now_ns = s->started_ns = s->polled_ns = s->cut_ns = kernel.now_ns();
@@ -228,7 +237,7 @@ static int begin(struct session *s, struct error *err)
 	s->created_at = clock_format(clock_realtime_ns());
 	s->next_tick_ns = later(now_ns, s->interval_ns);
 	s->stop_ns = later(now_ns, s->duration_ns);
-	s->next_drain_ns = later(now_ns, s->sampler ? DRAIN_EVERY_NS : 0);
+	s->next_drain_ns = later(now_ns, s->sampler || s->profiler ? DRAIN_EVERY_NS : 0);
 	s->next_patrol_ns = later(now_ns, s->target->kind == TARGET_PROCESS ? 0 : PATROL_EVERY_NS);
 	s->state = SESSION_RUNNING;
 	return 0;
@@ -236,9 +245,11 @@ static int begin(struct session *s, struct error *err)
 
 static void drain(struct session *s)
 {
-	if (!s->sampler)
+	if (!s->sampler && !s->profiler)
 		return;
-	sampler_drain(s->sampler, !s->paused, s->started_ns);
+	if (s->sampler)
+		sampler_drain(s->sampler, !s->paused, s->started_ns);
+	profiler_drain(s->profiler, !s->paused);
 	s->next_drain_ns = kernel.now_ns() + DRAIN_EVERY_NS;
 }
 
@@ -493,6 +504,7 @@ struct result *session_result(const struct session *s)
 	render_totals(s->plan, session_labels(s), totals,
 		      s->sampler ? sampler_totals(s->sampler) : NULL, run, &result->warnings);
 	rusage_render(&s->rusage, &run->metrics);
+	profiler_render(s->profiler, run, &result->warnings);
 	regions_render(&s->regions, s->plan, totals, s->state == SESSION_ENDED || s->each_exec, run,
 		       &result->warnings);
 	return result;
@@ -535,6 +547,11 @@ bool session_has_intervals(const struct session *s)
 	return s->interval_ns > 0;
 }
 
+const struct profiler *session_profiler(const struct session *s)
+{
+	return s->profiler;
+}
+
 struct plan *session_plan(const struct session *s)
 {
 	return s->plan;
@@ -555,7 +572,7 @@ size_t session_bytes(const struct session *s)
 	size_t bytes = sizeof(*s) + s->plan->n_events * sizeof(struct plan_event) +
 		       s->plan->n_groups * sizeof(struct group_spec) +
 		       s->labels.n * sizeof(struct part_label) + regions_bytes(&s->regions) +
-		       (s->totals ? slice_bytes(s->totals) : 0);
+		       profiler_bytes(s->profiler) + (s->totals ? slice_bytes(s->totals) : 0);
 
 	for (size_t i = 0; s->sampler && i < s->plan->n_events; i++)
 		bytes += sampler_totals(s->sampler)[i].histogram.n * sizeof(struct bin);

@@ -8,6 +8,7 @@
 #include "daemon/policy/quota.h"
 #include "daemon/session/interval_log.h"
 #include "daemon/session/plan.h"
+#include "daemon/session/profiler.h"
 
 enum session_state {
 	SESSION_OPENING,
@@ -60,6 +61,8 @@ void session_describe(const struct session *session, struct entry *into);
 bool session_is_paused(const struct session *session);
 bool session_is_user_only(const struct session *session);
 bool session_has_intervals(const struct session *session);
+/* NULL unless it is by process or by function. */
+const struct profiler *session_profiler(const struct session *session);
 struct plan *session_plan(const struct session *session);
 const struct part_labels *session_labels(const struct session *session);
 struct interval_log *session_interval_log(struct session *session);
