@@ -57,6 +57,7 @@ int description_receive(struct connection *connection, struct description *into,
 	jr_strv(&reader, json, "allowedTargets", &into->allowed_targets);
 	decode_numbers(&reader, jr_object(&reader, json, "limits"), &into->limits);
 	decode_numbers(&reader, jr_object(&reader, json, "health"), &into->health);
+	decode_numbers(&reader, jr_object(&reader, json, "constants"), &into->constants);
 	into->system_wide_group = xstrdup(jr_string(&reader, json, "systemWideGroup"));
 	decode_pmus(&reader, jr_array(&reader, json, "pmus"), into);
 	return connection_check_reply(&reader);
@@ -68,6 +69,7 @@ void description_clear(struct description *description)
 	strv_clear(&description->allowed_targets);
 	metrics_clear(&description->limits);
 	metrics_clear(&description->health);
+	metrics_clear(&description->constants);
 	free(description->system_wide_group);
 	FOREACH(pmu, description->pmus, description->n_pmus) {
 		free(pmu->name);

@@ -13,9 +13,9 @@ struct described_pmu {
 struct description {
 	struct host *host;
 	struct strv allowed_targets;
-	struct metrics limits, health; /* plain numbers, by key */
-	char *system_wide_group;       /* may be NULL */
-	struct described_pmu *pmus;    /* none from an older daemon */
+	struct metrics limits, health, constants; /* plain numbers, by key */
+	char *system_wide_group;                  /* may be NULL */
+	struct described_pmu *pmus;               /* none from an older daemon */
 	size_t n_pmus;
 };
 

@@ -29,32 +29,42 @@ static bool is_small(const struct result *result)
 }
 
 /* Calls go ahead of their replies, so that neither side, nor a slow link, keeps the other idle. */
-static int append_pieces(struct connection *connection, const struct result *result, const char *id,
-			 struct error *err)
+/* Take replies until only `left` calls are unanswered. The first refusal is the one that says why.
+ */
+static int take_replies(struct connection *connection, size_t *unanswered, size_t left,
+			struct error *err)
 {
 	SCOPED(varlink_message) struct varlink_message reply = { 0 };
-	struct piece_cursor cursor = { .result = result };
-	size_t unanswered = 0;
 	int r = 0;
 
-	for (bool last = false; !last && r == 0;) {
+	for (; r == 0 && *unanswered > left; --*unanswered)
+		r = connection_receive(connection, &reply, err);
+	for (; r < 0 && *unanswered > 0; --*unanswered)
+		connection_receive(connection, &reply, &(struct error){ 0 });
+	return r;
+}
+
+/* Calls go ahead of their replies, so that neither side, nor a slow link, keeps the other idle. */
+static int append_pieces(struct connection *connection, struct piece_cursor *cursor, const char *id,
+			 struct error *err)
+{
+	for (size_t unanswered = 0;;) {
 		struct json_writer *w = connection_begin_call(connection, "Append", false);
 
 		jw_string(w, "id", id);
-		last = !piece_next(&cursor, w);
-		if (last) {
+		if (!piece_next(cursor, w)) {
 			jw_uint(w, "variant", 0);
 			jw_bool(w, "last", true);
+			/* It must not commit a result of which a piece was refused. */
+			return take_replies(connection, &unanswered, 0, err)
+				       ?: connection_call(connection, NULL, err);
 		}
-		r = connection_send_call(connection, -1, err);
-		unanswered += r == 0;
-		for (; r == 0 && unanswered > (last ? 0 : CALLS_AHEAD); unanswered--)
-			r = connection_receive(connection, &reply, err);
+		unanswered++;
+		int r = connection_send_call(connection, -1, err)
+				?: take_replies(connection, &unanswered, CALLS_AHEAD, err);
+		if (r < 0)
+			return r;
 	}
-	/* After a failure the rest are refused, and the first refusal is the one that says why. */
-	for (; unanswered > 0; unanswered--)
-		connection_receive(connection, &reply, &(struct error){ 0 });
-	return r;
 }
 
 int stored_save(struct connection *connection, struct result *result, struct error *err)
@@ -75,7 +85,7 @@ int stored_save(struct connection *connection, struct result *result, struct err
 	const char *id = jr_string(&reader, reply.parameters, "id");
 	r = connection_check_reply(&reader);
 	if (r == 0 && in_pieces)
-		r = append_pieces(connection, result, id, err);
+		r = append_pieces(connection, &(struct piece_cursor){ .result = result }, id, err);
 	if (r == 0)
 		string_set(&result->id, id);
 	return r;
