@@ -31,7 +31,7 @@ struct request {
 	char *id;
 	char *text; /* the interface, the pattern, the region, or "before" */
 	struct start_spec start;
-	bool stop_on_call, is_end, incomplete, last, all_users, totals_only;
+	bool stop_on_call, is_end, incomplete, last, all_users, totals_only, takes_parts;
 	struct dict tags;
 	uint64_t limit;
 	struct result *result;
