@@ -193,6 +193,7 @@ const struct flag bench_flags[] = {
 	{ 0, "export-json", "FILE", "Also write hyperfine's JSON", flag_string, AT(exports[EXPORT_JSON]) },
 	{ 0, "export-csv", "FILE", "Also write hyperfine's CSV", flag_string, AT(exports[EXPORT_CSV]) },
 	{ 0, "export-markdown", "FILE", "Also write hyperfine's Markdown", flag_string, AT(exports[EXPORT_MARKDOWN]) },
+		{ 0, "against", "PARAM", "Compare each variant with the one that has PARAM's first value", flag_string, AT(judge.rules.against) },
 	JUDGE_FLAGS(AT(judge)),
 
 	{ 0, "export-asciidoc", "FILE", NULL, refuse_markup, 0 },
@@ -214,6 +215,24 @@ void bench_options_clear(void *own)
 	judge_options_clear(&options->judge);
 }
 
+static int check_against(const struct invocation *call, struct error *err)
+{
+	const struct bench_options *options = call->own;
+	const struct parameters *parameters = &options->suite.parameters;
+	const char *name = options->judge.rules.against;
+
+	if (!name)
+		return 0;
+	if (options->suite.reference)
+		return usage_error(call, err, "--against cannot go with --reference");
+	FOREACH(parameter, parameters->items, parameters->n)
+		if (streq(parameter->name, name) && parameter->values.n > 1)
+			return 0;
+	error_fill(err, ERROR_LOCAL, "",
+		   "--against: \"%s\" is no parameter with two values or more", name);
+	return error_advise(err, -EINVAL, "give one as in -L %s old,new", name);
+}
+
 int bench_options_suite(struct invocation *call, struct suite *into, struct error *err)
 {
 	struct bench_options *options = call->own;
@@ -232,9 +251,9 @@ int bench_options_suite(struct invocation *call, struct suite *into, struct erro
 			return error_prefix(err, r, "-P");
 	}
 
-	int r = suite_make(into, &call->args, &options->suite, err);
+	int r = check_against(call, err) ?: suite_make(into, &call->args, &options->suite, err);
 	if (r == 0 && into->n == 1 && options->judge.rules.gates.n > 0) {
-		error_fill(err, ERROR_LOCAL, "", "--fail-above needs a second variant");
+		error_fill(err, ERROR_LOCAL, "", "a gate needs a second variant");
 		return error_advise(err, -EINVAL,
 				    "to judge against an earlier result, use compare");
 	}
@@ -299,7 +318,6 @@ static void add_missing(const struct start_spec *spec, const struct strv *names,
 int bench_options_request(struct invocation *call, struct request *into, struct error *err)
 {
 	struct bench_options *options = call->own;
-	const struct gates *gates = &options->judge.rules.gates;
 	struct strv *named = &call->shared.metrics;
 	struct start_spec *spec = &into->spec;
 	SCOPED(strv) struct strv gated = { 0 };
@@ -309,8 +327,7 @@ int bench_options_request(struct invocation *call, struct request *into, struct 
 	strv_extend(&options->metrics, named);
 	strv_clear(named);
 	strv_extend(named, &options->metrics);
-	FOREACH(gate, gates->items, gates->n)
-		strv_add(&gated, gate->metric);
+	gates_add_metrics(&options->judge.rules.gates, &gated);
 	add_missing(&(struct start_spec){ .metrics = options->metrics }, &gated, named);
 	int r = request_from_flags(into, call, err);
 	if (r < 0)

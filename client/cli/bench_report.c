@@ -4,6 +4,7 @@
 
 #include "client/view/export/hyperfine_export.h"
 #include "client/view/text/comparison_table.h"
+#include "client/view/text/regions.h"
 #include "client/view/text/variants.h"
 #include "common/base/log.h"
 #include "common/base/text.h"
@@ -51,7 +52,15 @@ static int print_tables(const struct bench_report *report, struct output *output
 	if (options->style.colour != CHOICE_AUTO)
 		view->colour = options->style.colour == CHOICE_YES;
 
-	variants_print(view, result, sheet.markdown, options->time_scale);
+	variants_print_as(view, result,
+			  &(struct variants_layout){ .markdown = sheet.markdown,
+						     .time_scale = options->time_scale,
+						     .by_time = options->sorts_by_time,
+						     .brief = !options->details,
+						     .asked = &report->call->shared.metrics });
+	/* Several variants have their regions compared. */
+	if (result->n_variants == 1)
+		regions_print(view, result->variants, sheet.markdown);
 	if (comparison && comparison->gated) {
 		fputc('\n', view->out);
 		comparison_print_judgements(&sheet, comparison);
@@ -66,6 +75,8 @@ static int print_tables(const struct bench_report *report, struct output *output
 static int print_result(const struct bench_report *report, const struct result *result,
 			const struct comparison *comparison, struct error *err)
 {
+	output_view(report->output)->comparison =
+		comparison && comparison->gated ? comparison : NULL;
 	if (!is_for_people(report->format))
 		return output_result(report->output, result, err);
 
@@ -85,7 +96,8 @@ static int export(const struct bench_report *report, enum export kind, const str
 	int r = kind == EXPORT_JSON ? hyperfine_export_json(view, result, err)
 		: kind == EXPORT_CSV
 			? hyperfine_export_csv(view, result, err)
-			: hyperfine_export_markdown(view, result, options->time_scale, err);
+			: hyperfine_export_markdown_as(view, result, options->time_scale,
+						       options->sorts_by_time, err);
 	return r ?: output_commit(output, err);
 }
 

@@ -99,6 +99,7 @@ static int bench_run(struct invocation *call, struct error *err)
 		return r;
 
 	AUTO(result) struct result *result = result_new(ORIGIN_CLIENT);
+	result->against = xstrdup(options->judge.rules.against);
 	measuring.trial.command.output_to_stderr = report.takes_stdout;
 	r = schedule_run(&schedule, &suite, &measuring.trial, result, err);
 	if (r < 0 && !has_runs(result))

@@ -61,10 +61,10 @@ def measure(ctl, *command):
 
 
 def test_a_hundred_regions_get_their_own_faults(ctl, program):
-    steps = [step for i in range(100) for step in (f"+r{i}", 400 + i, f"-r{i}", 50)]
+    steps = [step for i in range(100) for step in (f"+r{i}", 1000 + i, f"-r{i}", 50)]
     found, _ = measure(ctl, *program, "+first", 1, "-first", *steps)
     for i in range(100):
-        assert number(found[f"r{i}"], "page-faults") == pytest.approx(400 + i, rel=0.01)
+        assert number(found[f"r{i}"], "page-faults") == pytest.approx(1000 + i, rel=0.01)
         assert number(found[f"r{i}"], "calls") == 1
 
 

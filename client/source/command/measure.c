@@ -4,6 +4,7 @@
 
 #include "client/source/command/combine.h"
 #include "client/source/interrupt.h"
+#include "client/source/profile/functions.h"
 #include "common/base/alloc.h"
 #include "common/base/clock.h"
 #include "common/base/text.h"
@@ -17,6 +18,7 @@ struct pending_run {
 	char *id; /* of its session, or NULL if nothing counts it */
 	bool is_shared;
 	char *reply; /* to Read or Stop */
+	struct functions functions;
 	struct launch_outcome outcome;
 	size_t window; /* of the other work */
 	struct result *result;
@@ -28,6 +30,7 @@ static void pending_run_free(struct pending_run *run)
 	if (!run)
 		return;
 	stream_clear(&run->stream);
+	functions_clear(&run->functions);
 	free(run->started_at);
 	free(run->id);
 	free(run->reply);
@@ -61,6 +64,25 @@ static int decode_reply(struct pending_run *run, struct error *err)
 		       ?: session_decode_totals(&reply, &run->stream.totals, err);
 }
 
+/* The functions take the place of every part but the regions. */
+static int name_functions(struct measure *measure, struct pending_run *pending, struct error *err)
+{
+	struct result *totals = pending->stream.totals;
+	struct run *run = session_run(totals);
+	SCOPED(parts) struct parts earlier = run->parts;
+
+	run->parts = (struct parts){ 0 };
+	int r = functions_finish(&pending->functions, measure->connection, pending->id, run,
+				 &totals->warnings, err);
+	FOREACH(part, earlier.items, earlier.n) {
+		if (part_kind(part) != PART_REGION)
+			continue;
+		*PUSH(run->parts.items, run->parts.n) = *part;
+		*part = (struct part){ 0 };
+	}
+	return r;
+}
+
 /* Put the run into its result. `r` is how the talk with the daemon has gone. */
 static int record_run(struct measure *measure, struct pending_run *pending, int r,
 		      struct error *err)
@@ -84,8 +106,12 @@ static int record_run(struct measure *measure, struct pending_run *pending, int 
 	if (!run->started_at || pending->is_shared)
 		string_set(&run->started_at, pending->started_at);
 	combine_run(stream->totals, &measure->assignment, &pending->outcome);
-	append_run(measure, pending);
-	return 0;
+	r = pending->functions.is_wanted && !measure->lost_daemon
+		    ? name_functions(measure, pending, err)
+		    : 0;
+	if (r == 0)
+		append_run(measure, pending);
+	return r;
 }
 
 static int record_answered(struct measure *measure, struct error *err)
@@ -225,6 +251,9 @@ static int start_own_session(struct measure *measure, struct pending_run *run, i
 	if (settled < 0)
 		*err = settle_err;
 	r = settled ?: r;
+	if (r == 0 && measure->assignment.is_sampled)
+		functions_begin(&run->functions, measure->spec,
+				measure->assignment.has_target ? measure->pidfd : pidfd);
 	if (r == 0 && measure->spec->interval_ns && !measure->delay_ns)
 		r = stream_begin(&run->stream, run->id, true, err);
 	return r;
@@ -372,9 +401,12 @@ int measure_run_ahead(struct measure *measure, const struct launch_spec *command
 	r = end_run(measure, run, err);
 	if (r == -ECONNRESET)
 		return record_answered(measure, err) ?: record_run(measure, run, r, err);
-	if (r >= 0)
-		measure->asked = STEAL(run);
-	return MIN(r, 0);
+	if (r < 0)
+		return r;
+
+	/* Naming functions takes another call, which must not cross the next Start. */
+	measure->asked = STEAL(run);
+	return measure->asked->functions.is_wanted ? measure_settle(measure, err) : 0;
 }
 
 int measure_finish(struct measure *measure, struct error *err)

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include "client/source/profile/cachegrind.h"
 #include "common/base/alloc.h"
 #include "common/base/file.h"
 #include "common/base/parse.h"
@@ -189,6 +190,8 @@ void simulation_collect(const struct simulation *simulation, const struct start_
 
 	simulated_clear(into);
 	add_total(simulation, &into->total);
+	into->profile =
+		cachegrind_read(simulation->directory_fd, spec->by_process, spec->by_function);
 
 	const struct value *value = into->total.values;
 	into->has_varied |=
@@ -210,10 +213,12 @@ struct value *simulated_fill(const struct simulated *simulated, struct run *run)
 	value->number = total->number;
 	value->status = total->status;
 	string_set(&value->reason, total->reason);
+	profile_add_parts(simulated->profile, run);
 	return value;
 }
 
 void simulated_clear(struct simulated *simulated)
 {
 	metrics_clear(&simulated->total);
+	profile_free(STEAL(simulated->profile));
 }

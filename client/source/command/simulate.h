@@ -7,7 +7,7 @@
 #include "common/base/cleanup.h"
 #include "common/base/error.h"
 #include "common/base/strv.h"
-#include "common/model/result.h"
+#include "common/model/profile.h"
 #include "common/wire/start.h"
 
 #define SIMULATED_METRIC "simulated-instructions"
@@ -28,7 +28,8 @@ const struct strv *simulation_command(const struct simulation *simulation);
 
 /* What the passes of one command have given. Zeroed, there have been none. */
 struct simulated {
-	struct metrics total; /* of the last pass: SIMULATED_METRIC alone */
+	struct metrics total;    /* of the last pass: SIMULATED_METRIC alone */
+	struct profile *profile; /* of the last pass, if parts are wanted */
 	unsigned n_passes;
 	bool has_varied;
 };
