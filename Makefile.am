@@ -1,13 +1,14 @@
 # One make for the whole tree. Every program lands at the top of the build directory, where the
 # programs find one another.
 
-AM_CPPFLAGS = -include config.h -I$(top_srcdir) \
-	-DSYSCONFDIR='"$(sysconfdir)"' -DLOCALSTATEDIR='"$(localstatedir)"' \
+AM_CPPFLAGS = -include config.h -I$(top_srcdir) -I$(top_srcdir)/client/lib \
+	-DSYSCONFDIR='"$(sysconfdir)"' -DLOCALSTATEDIR='"$(localstatedir)"' -DDATADIR='"$(datadir)"' \
 	$(JSON_CFLAGS) $(EVENT_CFLAGS) $(SYSTEMD_CFLAGS) $(SQLITE_CFLAGS) $(CAP_CFLAGS) \
-	$(ZLIB_CFLAGS) $(ZSTD_CFLAGS) $(CMOCKA_CFLAGS)
+	$(ZLIB_CFLAGS) $(ZSTD_CFLAGS) $(DW_CFLAGS) $(CMOCKA_CFLAGS)
 # Callbacks share a signature, so an unused parameter is no fault.
-AM_CFLAGS = -std=gnu11 -Wall -Wextra -Wno-unused-parameter -Wshadow -Wstrict-prototypes \
-	-Wmissing-prototypes -Wvla -Wwrite-strings $(WERROR_CFLAGS) $(SANITIZER_CFLAGS)
+WARNING_CFLAGS = -std=gnu11 -Wall -Wextra -Wno-unused-parameter -Wshadow -Wstrict-prototypes \
+	-Wmissing-prototypes -Wvla -Wwrite-strings $(WERROR_CFLAGS)
+AM_CFLAGS = $(WARNING_CFLAGS) $(SANITIZER_CFLAGS)
 AM_LDFLAGS = -Wl,--as-needed
 
 bin_PROGRAMS =
@@ -21,6 +22,7 @@ CLEANFILES =
 EXTRA_DIST = LICENSE quickstart .clang-format .clang-tidy
 
 dist_man_MANS = \
+	man/libperfmond.3 \
 	man/perfmon-result.5 \
 	man/perfmon-varlink.7 \
 	man/perfmonctl-bench.1 \

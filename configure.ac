@@ -1,5 +1,5 @@
 AC_PREREQ([2.69])
-AC_INIT([perfmond], [0.1.0])
+AC_INIT([perfmond], [0.2.0])
 AC_CONFIG_SRCDIR([client/main.c])
 AC_CONFIG_AUX_DIR([.aux])
 AC_CONFIG_HEADERS([config.h])
@@ -17,14 +17,17 @@ AC_PROG_SED
 AC_PROG_MKDIR_P
 
 m4_ifndef([PKG_CHECK_MODULES], [m4_fatal([pkg.m4 is missing: install pkgconf])])
-PKG_CHECK_MODULES([JSON], [json-c >= 0.15])
+PKG_CHECK_MODULES([JSON], [json-c >= 0.14])
 PKG_CHECK_MODULES([EVENT], [libevent_core >= 2.1])
 PKG_CHECK_MODULES([SYSTEMD], [libsystemd])
-PKG_CHECK_MODULES([SQLITE], [sqlite3 >= 3.35])
+PKG_CHECK_MODULES([SQLITE], [sqlite3 >= 3.34])
 PKG_CHECK_MODULES([CAP], [libcap])
 PKG_CHECK_MODULES([ZLIB], [zlib])
 PKG_CHECK_MODULES([ZSTD], [libzstd])
 PKG_CHECK_MODULES([CURSES], [ncursesw])
+PKG_CHECK_MODULES([DW], [libdw libelf])
+AC_CHECK_LIB([iberty], [cplus_demangle], [:],
+	[AC_MSG_ERROR([libiberty is missing: install libiberty-dev, or binutils-devel])])
 AC_CHECK_LIB([pfm], [pfm_get_os_event_encoding], [AC_SUBST([PFM_LIBS], [-lpfm])],
 	[AC_MSG_ERROR([libpfm4 is missing: install libpfm4-dev])])
 
@@ -44,5 +47,10 @@ AC_ARG_WITH([systemdsystemunitdir],
 	[], [with_systemdsystemunitdir='${prefix}/lib/systemd/system'])
 AC_SUBST([systemdsystemunitdir], [$with_systemdsystemunitdir])
 
-AC_CONFIG_FILES([Makefile])
+AC_ARG_WITH([pythonmoduledir],
+	[AS_HELP_STRING([--with-pythonmoduledir=DIR], [where perfmond.py goes @<:@PREFIX/lib/python3/dist-packages@:>@])],
+	[], [with_pythonmoduledir='${prefix}/lib/python3/dist-packages'])
+AC_SUBST([pythonmoduledir], [$with_pythonmoduledir])
+
+AC_CONFIG_FILES([Makefile client/lib/perfmond.pc])
 AC_OUTPUT

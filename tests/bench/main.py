@@ -14,6 +14,7 @@ import instructions
 import large_result
 import load
 import observer
+import regions
 import rig
 import stat_file
 import trace_file
