@@ -99,22 +99,26 @@ static void encode_unless_none(struct json_writer *w, const char *key, int numbe
 		jw_uint(w, key, number);
 }
 
+void encode_part(struct json_writer *w, const struct part *part)
+{
+	jw_object(w, NULL);
+	encode_unless_none(w, "cpu", part->cpu);
+	encode_unless_none(w, "thread", part->thread);
+	jw_optional_uint(w, "pid", part->pid);
+	jw_optional_bool(w, "function", part->is_function);
+	jw_optional_string(w, "name", part->name);
+	jw_optional_string(w, "group", part->group);
+	encode_metrics(w, "metrics", &part->metrics);
+	jw_end_object(w);
+}
+
 static void encode_parts(struct json_writer *w, const struct parts *parts)
 {
 	if (parts->n == 0)
 		return;
 	jw_array(w, "parts");
-	FOREACH(part, parts->items, parts->n) {
-		jw_object(w, NULL);
-		encode_unless_none(w, "cpu", part->cpu);
-		encode_unless_none(w, "thread", part->thread);
-		jw_optional_uint(w, "pid", part->pid);
-		jw_optional_bool(w, "function", part->is_function);
-		jw_optional_string(w, "name", part->name);
-		jw_optional_string(w, "group", part->group);
-		encode_metrics(w, "metrics", &part->metrics);
-		jw_end_object(w);
-	}
+	FOREACH(part, parts->items, parts->n)
+		encode_part(w, part);
 	jw_end_array(w);
 }
 

@@ -15,6 +15,7 @@ void encode_result(struct json_writer *w, const char *key, const struct result *
 		   unsigned flags);
 void encode_run(struct json_writer *w, const char *key, const struct run *run, unsigned flags);
 void encode_interval(struct json_writer *w, const char *key, const struct interval *interval);
+void encode_part(struct json_writer *w, const struct part *part);
 void encode_metrics(struct json_writer *w, const char *key, const struct metrics *metrics);
 void encode_host(struct json_writer *w, const char *key, const struct host *host);
 void encode_entries(struct json_writer *w, const char *key, const struct entries *entries);

@@ -67,6 +67,7 @@ BENCHMARKS: dict[str, Callable[[pathlib.Path], Iterator[Row]]] = {
     "fairness": fairness.slowdowns,
     "idle": load.idle_and_aged,
     "results": load.many_results,
+    "regions": regions.costs,
     "alarms": self_comparisons,
     "traces": traces,
     "recordings": recordings,

@@ -44,7 +44,7 @@ test_a_private_daemon_refuses_at_paranoid_3_and_names_the_cause() {
 	unset PERFMON_SOCKET
 	export XDG_STATE_HOME=$PWD
 	for flag in --no-save --user-only; do
-		expect_status 125 "${NOBODY[@]}" perfmonctl run $flag -- touch ran 2>err
+		expect_status 125 "${NOBODY[@]}" perfmonctl run -m task-clock $flag -- touch ran 2>err
 		expect_match "$(<err)" 'perf_event_paranoid is 3.*install the perfmond service'
 	done
 	test ! -e ran
@@ -54,7 +54,7 @@ test_a_private_daemon_counts_user_mode_at_paranoid_2_when_asked() {
 	unset PERFMON_SOCKET
 	export XDG_STATE_HOME=$PWD
 	echo 2 >/proc/sys/kernel/perf_event_paranoid
-	expect_status 125 "${NOBODY[@]}" perfmonctl run -- true 2>err
+	expect_status 125 "${NOBODY[@]}" perfmonctl run -m task-clock -- true 2>err
 	expect_match "$(<err)" --user-only
 	"${NOBODY[@]}" perfmonctl run --json --user-only -- loop 1000 >result
 	expect_json result ".userOnly and

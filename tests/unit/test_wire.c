@@ -203,8 +203,9 @@ static void test_a_number_and_its_status_must_agree(void **state)
 
 static void test_an_error_survives_the_trip(void **state)
 {
-	const struct error sent = { ERROR_QUOTA_EXCEEDED, "too many", "ask for less",
-				    "MaxSessions",        3,          2 };
+	const struct error sent = {
+		ERROR_QUOTA_EXCEEDED, "too many", "ask for less", "MaxSessions", CAUSE_SECCOMP, 3, 2
+	};
 	SCOPED(buffer) struct buffer text = { 0 };
 	struct varlink_message reply;
 

@@ -4,6 +4,8 @@
 #include "client/view/layout/escape.h"
 #include "client/view/layout/notes.h"
 #include "client/view/text/histogram.h"
+#include "client/view/text/profile.h"
+#include "client/view/text/regions.h"
 #include "client/view/text/rows.h"
 #include "client/view/text/topdown.h"
 #include "client/view/text/variants.h"
@@ -147,10 +149,16 @@ static void print_values(const struct page *page, const struct digest *digest)
 	topdown_tree_print(page->view, &digest->metrics, page->markdown);
 }
 
+/* Processes, functions and regions have tables of their own. */
+static bool is_plain_part(const struct part *part)
+{
+	return part_kind(part) != PART_REGION && !profile_table_shows(part);
+}
+
 static void list_part_columns(const struct parts *parts, struct strv *into)
 {
 	FOREACH(part, parts->items, parts->n)
-		FOREACH(value, part->metrics.values, part->metrics.n)
+		FOREACH(value, part->metrics.values, is_plain_part(part) ? part->metrics.n : 0)
 			if (value->status != STATUS_UNSUPPORTED &&
 			    !streq(value->name, "wall-clock") && !strv_contains(into, value->name))
 				strv_add(into, value->name);
@@ -179,6 +187,8 @@ static void print_parts(const struct page *page, const struct digest *digest, st
 	FOREACH(name, columns.items, columns.n)
 		grid_add(&grid, STYLE_BOLD, "%s", *name);
 	FOREACH(part, parts->items, parts->n) {
+		if (!is_plain_part(part))
+			continue;
 		AUTO_FREE char *title = report_part_title(part);
 
 		grid_add_row(&grid);
@@ -191,7 +201,7 @@ static void print_parts(const struct page *page, const struct digest *digest, st
 			note_on_part(value, title, digest, notes);
 		}
 	}
-	if (columns.n > 0 && parts->n > 1)
+	if (columns.n > 0 && grid.n_rows > 2)
 		print_grid(page, &grid);
 }
 
@@ -222,9 +232,33 @@ static void print_variant(const struct page *page, const struct variant *variant
 	notes_on_values(&digest.metrics, notes);
 	print_values(page, &digest);
 	print_parts(page, &digest, notes);
+	profile_table_print(page->view, variant, page->markdown, notes);
+	regions_print(page->view, variant, page->markdown);
 	if (!page->markdown && any_has_bins(&digest.metrics)) {
 		fputc('\n', page->view->out);
 		histograms_print(page->view, &digest.metrics);
+	}
+}
+
+static bool has_part_tables(const struct variant *variant)
+{
+	FOREACH(run, variant->runs, variant->n_runs)
+		FOREACH(part, run->parts.items, run->parts.n)
+			if (!is_plain_part(part))
+				return true;
+	return false;
+}
+
+static void print_variants(const struct page *page, const struct result *result, struct strv *notes)
+{
+	variants_print(page->view, result, page->markdown, NULL);
+	FOREACH(variant, result->variants, result->n_variants) {
+		if (!has_part_tables(variant))
+			continue;
+		fputc('\n', page->view->out);
+		print_title(page, variant->name, "");
+		profile_table_print(page->view, variant, page->markdown, notes);
+		regions_print(page->view, variant, page->markdown);
 	}
 }
 
@@ -258,7 +292,7 @@ int report_print(const struct view *view, const struct result *result, bool mark
 	if (result_has_rows(result))
 		r = (markdown ? rows_print_markdown : rows_print_table)(view, result, NULL, err);
 	else if (result->n_variants > 1)
-		variants_print(view, result, markdown, NULL);
+		print_variants(&page, result, &notes);
 	else if (result->n_variants == 1)
 		print_variant(&page, result->variants, &failures, &notes);
 	print_footer(&page, result, &failures, &notes);
