@@ -6,8 +6,10 @@
 
 struct offer {
 	char *name, *description;
-	char *unit, *reason;    /* may be NULL */
-	char *formula, *groups; /* of a vendor's metric, as its table has them; else NULL */
+	char *unit, *reason; /* may be NULL */
+			     /* From the vendors' tables, or else NULL. */
+	char *formula;       /* a metric's formula, an event's encoding or a group's members */
+	char *groups;        /* a metric's, between semicolons */
 	bool available;
 };
 

@@ -7,14 +7,17 @@
 #include "common/base/text.h"
 #include "common/model/metric.h"
 
+bool catalogue_matches(const char *name, const char *pattern)
+{
+	return !pattern || strcasestr(name, pattern) || fnmatch(pattern, name, FNM_CASEFOLD) == 0;
+}
+
 static void add_clients(const char *pattern, struct offers *into)
 {
 	struct error why;
 
 	FOREACH(metric, metric_table, metric_table_size) {
-		if (metric->kind != METRIC_OF_COMMAND ||
-		    (pattern && !strcasestr(metric->name, pattern) &&
-		     fnmatch(pattern, metric->name, FNM_CASEFOLD) != 0))
+		if (metric->kind != METRIC_OF_COMMAND || !catalogue_matches(metric->name, pattern))
 			continue;
 
 		bool available = !streq(metric->name, "simulated-instructions") ||
@@ -57,6 +60,16 @@ int catalogue_fetch(struct connection *connection, const char *pattern, struct o
 		};
 	}
 	return connection_check_reply(&reader);
+}
+
+const struct offer *offers_find(const struct offers *offers, const char *name)
+{
+	AUTO_FREE char *on_pmu = xasprintf("/%s/", name);
+
+	FOREACH(offer, offers->items, offers->n)
+		if (strcasecmp(offer->name, name) == 0 || strcasestr(offer->name, on_pmu))
+			return offer;
+	return NULL;
 }
 
 void offers_clear(struct offers *offers)

@@ -118,6 +118,11 @@ static int print_offers_table(struct view *view, const void *report, struct erro
 		grid_print(&grid, view);
 	if (!list->shows_all)
 		print_left_out(view, list->offers);
+	if (list->note) {
+		fputc('\n', view->out);
+		style_print(view, STYLE_DIM, "note: %s", list->note);
+		fputc('\n', view->out);
+	}
 	return 0;
 }
 
