@@ -62,6 +62,7 @@ void findings_clear(struct findings *findings)
 		free(finding->remedy);
 	}
 	free(findings->items);
+	free(findings->machine);
 	*findings = (struct findings){ 0 };
 }
 

@@ -23,6 +23,7 @@ struct finding {
 struct findings {
 	struct finding *items;
 	size_t n;
+	char *machine; /* a JSON object with what a bug report needs; NULL without a daemon */
 };
 
 /* The names in JSON. */

@@ -50,14 +50,12 @@ static int check_usage(const struct invocation *call, struct error *err)
 	const struct retlat_flags *own = call->own;
 	bool live = call->args.n > 0 || request_names_target(&call->shared);
 
-	if (call->args.n > 0 && !call->saw_dashes)
-		return usage_error(call, err, "put -- before the command");
 	if (own->input && (live || own->dry_run || own->period || own->pmu ||
 			   call->shared.sample_period || call->shared.duration_ns))
 		return usage_error(call, err, "with --input, the file settles what was sampled");
 	if (!own->input && !own->dry_run && !live)
 		return usage_error(call, err,
-				   "nothing to sample: give -- COMMAND, -a or --input FILE");
+				   "nothing to sample: give a command, -a or --input FILE");
 	if (call->args.n > 0 && (call->shared.duration_ns || call->shared.address.host))
 		return usage_error(call, err, "-d and -H are for a target, without a command");
 	if (call->shared.address.host && !own->input && !own->cpu)
@@ -266,7 +264,7 @@ static const struct flag flags[] = {
 
 const struct verb verb_retlat = {
 	.name = "retlat",
-	.usage = "[OPTION]... -- COMMAND [ARG]...\n"
+	.usage = "[OPTION]... [--] COMMAND [ARG]...\n"
 		 "-a [-d TIME] [OPTION]...\n"
 		 "--input FILE [OPTION]...",
 	.summary = "Sample retirement latencies for toplev",
@@ -279,7 +277,7 @@ const struct verb verb_retlat = {
 	.flags = flags,
 	.options_size = sizeof(struct retlat_flags),
 	.shared = SHARED_TARGET | SHARED_USER_ONLY | SHARED_DURATION | SHARED_SAMPLE | SHARED_TAG |
-		  SHARED_NO_SAVE | SHARED_OUTPUT | SHARED_DAEMON,
+		  SHARED_NO_SAVE | SHARED_GIT | SHARED_OUTPUT | SHARED_DAEMON,
 	.takes_command = true,
 	.run = retlat_run,
 };

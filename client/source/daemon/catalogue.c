@@ -37,7 +37,8 @@ int catalogue_fetch(struct connection *connection, const char *pattern, struct o
 	SCOPED(varlink_message) struct varlink_message reply = { 0 };
 	struct json_reader reader = { .err = err };
 
-	jw_optional_string(connection_begin(connection, "ListMetrics", false), "pattern", pattern);
+	jw_optional_string(connection_begin_call(connection, "ListMetrics", false), "pattern",
+			   pattern);
 	int r = connection_call(connection, &reply, err);
 	if (r < 0)
 		return r;

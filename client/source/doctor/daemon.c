@@ -4,7 +4,9 @@
 
 #include "client/source/daemon/describe.h"
 #include "client/source/daemon/meter.h"
+#include "client/source/daemon/stored.h"
 #include "common/base/unix.h"
+#include "common/wire/encode.h"
 
 #define PATIENCE_SECONDS 20
 #define ENABLE_SERVICE "ask an administrator to run systemctl enable --now perfmond.socket"
@@ -27,19 +29,45 @@ static void check_service(const struct description *daemon, struct findings *fin
 		findings_add(findings, "daemon", SEVERITY_OK, "perfmond answers on %s (Linux %s)",
 			     daemon->host->name, daemon->host->kernel);
 	}
+}
 
-	if (description_number(&daemon->health, "storeOk", 0) == 0) {
-		findings_add(findings, "store", SEVERITY_PROBLEM, "results cannot be saved");
+/* `failure` is that of a first use of the store, or NULL. */
+static void check_store(const struct description *daemon, const struct error *failure,
+			struct findings *findings)
+{
+	if (failure || description_number(&daemon->health, "storeOk", 0) == 0) {
+		findings_add(findings, "store", SEVERITY_PROBLEM, "results cannot be saved%s%s",
+			     failure ? ": " : "", failure ? failure->message : "");
 		findings_advise(findings, "see the daemon's log (journalctl -u perfmond), and "
 					  "whether its disk is full");
+	} else if (description_number(&daemon->health, "storeReplaced", 0) > 0) {
+		findings_add(findings, "store", SEVERITY_WARNING,
+			     "the store was deleted or replaced while the daemon ran, and the "
+			     "results from before are not in it");
+		findings_advise(findings, "find what removed the daemon's state directory; "
+					  "journalctl -u perfmond says when it was noticed");
 	} else if (description_number(&daemon->health, "storeSetAside", 0) > 0) {
 		findings_add(findings, "store", SEVERITY_WARNING,
-			     "a damaged database was set aside, with the results that it held");
-		findings_advise(findings,
-				"the daemon's log (journalctl -u perfmond) names the file");
+			     "the store was damaged, and what could be read was kept");
+		findings_advise(findings, "perfmonctl list says more, and the daemon's log "
+					  "(journalctl -u perfmond) names the damaged file");
 	} else {
 		findings_add(findings, "store", SEVERITY_OK, "results can be saved");
 	}
+}
+
+/* Whether a filter keeps the daemon from counting, which makes the other permissions moot. */
+static bool check_seccomp(const struct description *daemon, struct findings *findings)
+{
+	if (description_number(&daemon->health, "seccomp", 0) == 0)
+		return false;
+	findings_add(findings, "seccomp", SEVERITY_PROBLEM,
+		     "a seccomp filter, such as Docker's default, denies perf_event_open; only "
+		     "wall-clock, user-time, system-time, maxrss and simulated-instructions work");
+	findings_advise(findings, "start the container with --cap-add PERFMON, or with a seccomp "
+				  "profile that allows perf_event_open");
+	findings_add(findings, "pmu", SEVERITY_UNKNOWN, "it takes perf_event_open to try the PMU");
+	return true;
 }
 
 static void check_permissions(const struct description *daemon, struct findings *findings)
@@ -91,7 +119,35 @@ static int count_loop(struct connection *connection, struct meter *meter, struct
 	return meter_read(meter, connection, err);
 }
 
-static void check_counting(struct connection *connection, struct findings *findings)
+static void write_numbers(struct json_writer *w, const char *key, const struct metrics *numbers)
+{
+	jw_object(w, key);
+	FOREACH(value, numbers->values, numbers->n)
+		jw_double(w, value->name, value->number);
+	jw_end_object(w);
+}
+
+static void write_description(struct json_writer *w, const struct description *daemon)
+{
+	encode_host(w, "host", daemon->host);
+	jw_array(w, "pmus");
+	FOREACH(pmu, daemon->pmus, daemon->n_pmus) {
+		jw_object(w, NULL);
+		jw_string(w, "name", pmu->name);
+		jw_bool(w, "core", pmu->is_core);
+		jw_optional_string(w, "cpus", pmu->cpus);
+		jw_optional_string(w, "cpuId", pmu->cpu_id);
+		jw_optional_string(w, "topdown", pmu->topdown);
+		jw_optional_uint(w, "counters", pmu->counters);
+		jw_end_object(w);
+	}
+	jw_end_array(w);
+	write_numbers(w, "constants", &daemon->constants);
+	write_numbers(w, "health", &daemon->health);
+}
+
+static void check_counting(struct connection *connection, struct findings *findings,
+			   struct json_writer *machine)
 {
 	SCOPED(meter) struct meter meter = { 0 };
 	struct loop_trial trial = { 0 };
@@ -104,6 +160,11 @@ static void check_counting(struct connection *connection, struct findings *findi
 
 	const struct metrics *totals = &meter_run(meter.latest)->metrics;
 	const struct value *clock = metrics_find(totals, "task-clock");
+
+	jw_object(machine, "loop");
+	jw_optional_uint(machine, "trueInstructions", trial.true_instructions);
+	encode_metrics(machine, "metrics", totals);
+	jw_end_object(machine);
 	if (!value_is_known(clock) || clock->number <= 0) {
 		error_fill(&err, ERROR_LOCAL, "", "a busy loop was counted as taking no time");
 		add_failure(findings, "processes", &err);
@@ -122,19 +183,36 @@ void doctor_check_daemon(const struct address *address, struct findings *finding
 {
 	AUTO(connection) struct connection *connection = NULL;
 	SCOPED(description) struct description daemon = { 0 };
-	struct error err;
+	SCOPED(entries) struct entries newest = { 0 };
+	struct error err, store_error;
+	int listed = 0;
 
 	int r = address_connect(address, 0, &connection, &err);
 	if (r == 0) {
 		connection_limit_wait(connection, PATIENCE_SECONDS);
-		r = description_fetch(connection, &daemon, &err);
+		/* The daemon notices that its store is gone only when it uses it. */
+		r = listed = stored_list(connection, &(struct stored_query){ .limit = 1 }, &newest,
+					 &err);
+		store_error = err;
 	}
+	if (r == 0 || listed == -EREMOTEIO)
+		r = description_fetch(connection, &daemon, &err);
 	if (r != 0) {
 		add_failure(findings, "daemon", &err);
 		findings_add(findings, "pmu", SEVERITY_UNKNOWN, "it takes a daemon to try the PMU");
 		return;
 	}
+
+	struct buffer text = { 0 };
+	struct json_writer machine = { .out = &text };
+	jw_object(&machine, NULL);
+	write_description(&machine, &daemon);
 	check_service(&daemon, findings);
-	check_permissions(&daemon, findings);
-	check_counting(connection, findings);
+	check_store(&daemon, listed < 0 ? &store_error : NULL, findings);
+	if (!check_seccomp(&daemon, findings)) {
+		check_permissions(&daemon, findings);
+		check_counting(connection, findings, &machine);
+	}
+	jw_end_object(&machine);
+	findings->machine = buffer_steal(&text);
 }

@@ -72,6 +72,8 @@ static int print_findings_json(struct view *view, const void *report, struct err
 		jw_end_object(&w);
 	}
 	jw_end_array(&w);
+	jw_string(&w, "version", PACKAGE_VERSION);
+	jw_raw(&w, "machine", findings->machine ?: "null");
 	jw_end_object(&w);
 	fprintf(view->out, "%s\n", text.data);
 	return 0;
