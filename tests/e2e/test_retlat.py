@@ -131,7 +131,6 @@ def test_the_table_is_intels(offline, samples):
 
 @pytest.mark.parametrize("words, message", [
     ([], "nothing to sample"),
-    (["true"], "put -- before"),
     (["--cpu", "skl", "-a"], "mtl, gnr"),
     (["--input", STREAM, "-a"], "with --input"),
 ])
@@ -140,7 +139,7 @@ def test_usage(offline, words, message):
 
 
 def test_a_missing_pmu_fails_before_the_command_runs(ctl):
-    done = ctl("retlat", "--cpu", "mtl", "--pmu", "absent", "--", "touch", "ran", status=2)
+    done = ctl("retlat", "--cpu", "mtl", "--pmu", "absent", "touch", "-a", "ran", status=2)
     assert "absent" in done.stderr and not (ctl.folder / "ran").exists()
 
 
