@@ -426,28 +426,6 @@ double formula_evaluate(const struct formula *formula, formula_lookup *lookup, v
 	return evaluate_node(formula, (int)formula->n_nodes - 1, lookup, userdata);
 }
 
-static void collect_needed(const struct formula *formula, int index, formula_lookup *constants,
-			   void *userdata, struct strv *into)
-{
-	const struct node *node = &formula->nodes[index];
-	double condition = node->kind == NODE_IF
-				   ? evaluate_node(formula, node->operands[1], constants, userdata)
-				   : NAN;
-	int dead = condition != 0 ? 2 : 0;
-
-	if (node->name && !strv_contains(into, node->name))
-		strv_add(into, node->name);
-	for (int i = 0; i < count_operands(node->kind); i++)
-		if (isnan(condition) || i != dead)
-			collect_needed(formula, node->operands[i], constants, userdata, into);
-}
-
-void formula_needed_names(const struct formula *formula, formula_lookup *constants, void *userdata,
-			  struct strv *into)
-{
-	collect_needed(formula, (int)formula->n_nodes - 1, constants, userdata, into);
-}
-
 struct rewriter {
 	const struct formula *formula;
 	formula_lookup *constants;

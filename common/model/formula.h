@@ -34,10 +34,6 @@ typedef double formula_lookup(void *userdata, const char *name);
 /* NAN if an input is unknown, or after a division by zero or an overflow. */
 double formula_evaluate(const struct formula *formula, formula_lookup *lookup, void *userdata);
 
-/* As formula_names, but for the branches that `constants` rules out. It gives NAN for the rest. */
-void formula_needed_names(const struct formula *formula, formula_lookup *constants, void *userdata,
-			  struct strv *into);
-
 /* Append a name that is not empty, escaped so that it parses back as itself. */
 void formula_append_name(struct buffer *text, const char *name);
 
