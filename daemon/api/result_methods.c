@@ -29,7 +29,7 @@ struct store_call {
 	struct store_write write;
 	bool holds_pieces; /* they were not written */
 	size_t limit;
-	int64_t position;
+	struct store_reader reader;
 };
 
 static void store_call_free(void *userdata)
@@ -155,15 +155,22 @@ static int handle_save(struct connection *connection, struct request *request, s
 static void decode_append(struct json_reader *r, struct json_object *parameters,
 			  struct request *into)
 {
+	struct json_object *of_parts = jr_object(r, parameters, "moreParts");
+	struct json_object *place = of_parts ?: parameters;
+
 	request_decode_id(r, parameters, into);
-	jr_require(r, parameters, "variant");
-	if (jr_has(parameters, "intervals"))
-		jr_require(r, parameters, "run");
-	into->variant = jr_int(r, parameters, "variant", INT_MAX, 0);
-	into->run = jr_int(r, parameters, "run", INT_MAX, 0);
+	jr_require(r, place, "variant");
+	if (of_parts || jr_has(parameters, "intervals"))
+		jr_require(r, place, "run");
+	if (of_parts && (jr_has(parameters, "runs") || jr_has(parameters, "intervals")))
+		jr_fail(r, "moreParts", "given without runs and intervals");
+	into->variant = jr_int(r, place, "variant", INT_MAX, 0);
+	into->run = jr_int(r, place, "run", INT_MAX, 0);
 	into->last = jr_bool(r, parameters, "last", false);
 	decode_runs(r, parameters, &into->runs);
 	decode_intervals(r, parameters, &into->intervals);
+	if (of_parts)
+		decode_parts(r, of_parts, &into->intervals.parts);
 }
 
 static int do_append(struct store_call *call)
@@ -206,10 +213,9 @@ int reply_with_stored_totals(struct connection *connection)
 static int do_get_next(struct store_call *call)
 {
 	SCOPED(buffer) struct buffer json = { 0 };
-	bool is_head = call->position == 0;
+	bool is_head = call->reader.position == 0;
 
-	int r = store_read_next(service.store, call->request->id, call->caller,
-				call->request->totals_only, &call->position, &json, &call->err);
+	int r = store_read_next(service.store, &call->reader, &json, &call->err);
 	if (r >= 0 && is_head)
 		write_reply(call, r > 0, "result", json.data);
 	else if (r >= 0)
@@ -221,11 +227,17 @@ static void decode_get(struct json_reader *r, struct json_object *parameters, st
 {
 	request_decode_id(r, parameters, into);
 	into->totals_only = jr_bool(r, parameters, "totalsOnly", false);
+	into->takes_parts = jr_bool(r, parameters, "takesParts", false);
 }
 
 static int handle_get(struct connection *connection, struct request *request, struct error *err)
 {
-	return submit(store_call_new(connection, request->more ? do_get_next : do_get_totals));
+	struct store_call *call =
+		store_call_new(connection, request->more ? do_get_next : do_get_totals);
+
+	call->reader = (struct store_reader){ request->id, call->caller, request->totals_only,
+					      .takes_parts = request->takes_parts };
+	return submit(call);
 }
 
 static void decode_list(struct json_reader *r, struct json_object *parameters, struct request *into)
@@ -277,9 +289,10 @@ static int handle_delete(struct connection *connection, struct request *request,
 
 const struct method result_methods[] = {
 	{ COUNTERS_INTERFACE ".SaveResult", "result incomplete", false, decode_save, handle_save },
-	{ COUNTERS_INTERFACE ".Append", "id variant runs run intervals last", false, decode_append,
-	  handle_append },
-	{ COUNTERS_INTERFACE ".GetResult", "id totalsOnly", false, decode_get, handle_get },
+	{ COUNTERS_INTERFACE ".Append", "id variant runs run intervals moreParts last", false,
+	  decode_append, handle_append },
+	{ COUNTERS_INTERFACE ".GetResult", "id totalsOnly takesParts", false, decode_get,
+	  handle_get },
 	{ COUNTERS_INTERFACE ".ListResults", "tags before limit allUsers", false, decode_list,
 	  handle_list },
 	{ COUNTERS_INTERFACE ".DeleteResult", "id", false, request_decode_id, handle_delete },

@@ -101,7 +101,8 @@ static int count_in(struct upload *upload, struct request *request, struct error
 	size_t *n_runs = &upload->n_runs[request->variant];
 	request->first_run = *n_runs;
 	*n_runs += request->runs.n_runs;
-	if (request->intervals.n_intervals > 0 && request->run >= *n_runs)
+	if (request->intervals.n_intervals + request->intervals.parts.n > 0 &&
+	    request->run >= *n_runs)
 		return error_raise(err, -EINVAL, ERROR_INVALID_PARAMETER, "run",
 				   "the variant has %zu runs", *n_runs);
 	return 0;
@@ -144,6 +145,10 @@ void upload_hold(struct connection *connection, struct store_write *write)
 void upload_cut_pieces(struct request *request, struct store_write *write)
 {
 	struct variant of_intervals = { .runs = &request->intervals, .n_runs = 1 };
+	struct run of_parts = { .parts = request->intervals.parts };
+	const struct result with_parts = {
+		.variants = &(struct variant){ .runs = &of_parts, .n_runs = 1 }, .n_variants = 1
+	};
 	const struct result with_runs = { .variants = &request->runs, .n_variants = 1 };
 	const struct result with_intervals = { .variants = &of_intervals, .n_variants = 1 };
 
@@ -154,6 +159,12 @@ void upload_cut_pieces(struct request *request, struct store_write *write)
 							      .intervals_only = true,
 							      .first_variant = request->variant,
 							      .first_run = request->run });
+	/* As if the run had just been written without its parts. */
+	store_write_add_pieces(write, &(struct piece_cursor){ .result = &with_parts,
+							      .first_variant = request->variant,
+							      .first_run = request->run,
+							      .runs_written = 1,
+							      .parts_left = of_parts.parts.n });
 	variant_clear(&request->runs);
 	run_clear(&request->intervals);
 }

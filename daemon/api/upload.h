@@ -13,7 +13,7 @@ void upload_begin(struct connection *connection, struct id id, const struct resu
  */
 int upload_extend(struct connection *connection, struct request *request,
 		  struct store_write *ret_write, struct error *err);
-/* Move the call's runs and intervals into the write. Any thread may do that. */
+/* Move the call's runs, intervals and parts into the write. Any thread may do that. */
 void upload_cut_pieces(struct request *request, struct store_write *write);
 /* A transaction costs some 30 kB however small it is, so a few small pieces wait for more. */
 bool upload_is_worth_writing(const struct store_write *write);

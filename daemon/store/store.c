@@ -14,6 +14,8 @@
 
 /* A summary takes time with the square of the number of metrics, which a client chooses. */
 #define MOST_SUMMARISED 128
+/* For a client that needs all of a run in one reply. */
+#define MOST_MERGED_BYTES ((size_t)32 << 20)
 #define ENTRY_COLUMNS "SELECT r.key, r.id, r.owner, r.created_at, r.title, r.stored_at "
 
 struct store {
@@ -184,7 +186,7 @@ void store_write_add_pieces(struct store_write *write, struct piece_cursor *curs
 			return;
 		jw_end_object(&w);
 		*PUSH(write->pieces, write->n_pieces) =
-			(struct stored_piece){ buffer_steal(&json), cursor->wrote_runs };
+			(struct stored_piece){ buffer_steal(&json), cursor->kind };
 	}
 }
 
@@ -199,7 +201,7 @@ void store_write_clear(struct store_write *write)
 
 /*
  * Each change to a row writes all of it again. So while an upload lasts, its head waits among the
- * pieces, marked by has_runs = 2, and its row stays small.
+ * pieces, as a PIECE_HEAD, and its row stays small.
  */
 static void write_head(struct database *db, const struct store_write *write)
 {
@@ -317,7 +319,7 @@ static int write_rows(struct database *db, const struct store_write *write, stru
 		return r;
 	FOREACH(piece, write->pieces, write->n_pieces)
 		DATABASE_RUN(db, "INSERT INTO pieces (id, has_runs, json) VALUES (?1, ?2, ?3)",
-			     "tit", id, (int64_t)piece->has_runs, piece->json);
+			     "tit", id, (int64_t)piece->kind, piece->json);
 	database_commit(db);
 	return 0;
 }
@@ -431,13 +433,13 @@ int store_read_totals(struct store *store, const char *id, uid_t caller, size_t 
 	return PERFORM(store, err, read_totals(&store->database, id, caller, limit, into, err));
 }
 
-/* The number of the first piece from `first` on, or 0. */
-static int64_t next_piece(struct database *db, const char *id, int64_t first, bool skips_intervals)
+/* The number of the first piece of one of these kinds from `first` on, or 0. */
+static int64_t next_piece(struct database *db, const char *id, int64_t first, unsigned kinds)
 {
 	return DATABASE_RUN(db,
 			    "SELECT number FROM pieces WHERE id = ?1 AND number >= ?2"
-			    " AND has_runs >= ?3 ORDER BY number LIMIT 1",
-			    "tii", id, first, (int64_t)skips_intervals);
+			    " AND ?3 >> has_runs & 1 ORDER BY number LIMIT 1",
+			    "tii", id, first, (int64_t)kinds);
 }
 
 static int read_piece(struct database *db, const char *id, int64_t number, struct buffer *into,
@@ -452,25 +454,35 @@ static int read_piece(struct database *db, const char *id, int64_t number, struc
 	return 0;
 }
 
-int store_read_next(struct store *store, const char *id, uid_t caller, bool skips_intervals,
-		    int64_t *position, struct buffer *into, struct error *err)
+static int read_first(struct database *db, struct store_reader *reader, struct buffer *into,
+		      struct error *err)
+{
+	const char *id = reader->id;
+	bool merges = !reader->takes_parts && next_piece(db, id, 0, 1U << PIECE_PARTS);
+
+	reader->kinds = (reader->skips_intervals ? 0 : 1U << PIECE_INTERVALS) |
+			(merges ? 0 : 1U << PIECE_RUNS | 1U << PIECE_PARTS);
+	reader->position = next_piece(db, id, 0, reader->kinds);
+	return merges ? read_totals(db, id, reader->caller, MOST_MERGED_BYTES, into, err)
+		      : read_head(db, id, reader->caller, into, err);
+}
+
+int store_read_next(struct store *store, struct store_reader *reader, struct buffer *into,
+		    struct error *err)
 {
 	struct database *db = &store->database;
-	int64_t next = 0;
-	int r;
 
-	if (*position == 0) {
-		r = PERFORM(store, err,
-			    (next = next_piece(db, id, 0, skips_intervals),
-			     read_head(db, id, caller, into, err)));
-	} else {
-		/* No second try: after a salvage, the head that was sent may no longer hold. */
-		r = open_database(db, err) ?: read_piece(db, id, *position, into, err);
-		next = db->db ? next_piece(db, id, *position + 1, skips_intervals) : 0;
-		r = note_outcome(store, database_settle(db, err)) ?: r;
-	}
-	*position = next;
-	return r < 0 ? r : next > 0;
+	if (reader->position == 0)
+		return PERFORM(store, err, read_first(db, reader, into, err))
+			       ?: reader->position > 0;
+
+	/* No second try: after a salvage, the head that was sent may no longer hold. */
+	int r = open_database(db, err);
+	if (r < 0)
+		return note_outcome(store, r);
+	r = read_piece(db, reader->id, reader->position, into, err);
+	reader->position = next_piece(db, reader->id, reader->position + 1, reader->kinds);
+	return note_outcome(store, database_settle(db, err)) ?: r ?: reader->position > 0;
 }
 
 /* The candidates, newest first, by whichever index narrows them most. */

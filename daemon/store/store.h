@@ -38,7 +38,7 @@ struct store_health store_health(const struct store *store);
 
 struct stored_piece {
 	char *json; /* an object; see common/wire/piece.h */
-	bool has_runs;
+	enum piece_kind kind;
 };
 
 /*
@@ -73,12 +73,25 @@ int store_abandon(struct store *store, const char *id, struct error *err);
  */
 int store_read_totals(struct store *store, const char *id, uid_t caller, size_t limit,
 		      struct buffer *into, struct error *err);
+
+/* Set the first group; the rest starts as zero. */
+struct store_reader {
+	const char *id;
+	uid_t caller;
+	bool skips_intervals;
+	bool takes_parts; /* if not, and there are pieces of parts, all the totals come in the head
+			   */
+
+	int64_t position; /* 0 until the head has been read */
+	unsigned kinds;   /* a bit for each kind of piece that is still to come */
+};
+
 /*
- * Put into `into`, which is empty, the JSON of the head if *position is 0, and else of the next
- * piece. Moves *position on, and returns 1 if another piece follows.
+ * Put into `into`, which is empty, the JSON of the head, and at each later call that of the next
+ * piece. Returns 1 if another follows.
  */
-int store_read_next(struct store *store, const char *id, uid_t caller, bool skips_intervals,
-		    int64_t *position, struct buffer *into, struct error *err);
+int store_read_next(struct store *store, struct store_reader *reader, struct buffer *into,
+		    struct error *err);
 
 struct store_query {
 	uid_t caller;

@@ -243,6 +243,13 @@ def test_a_chatty_login_spoils_nothing(ctl, lab):
     assert ctl.json("show", "lab:last")["id"] == result["id"]
 
 
+def test_a_configured_remote_command_is_no_obstacle(ctl, lab):
+    with (lab.keys / "ssh_config").open("a") as config:
+        config.write("RemoteCommand exit 9\nRequestTTY force\n")
+    result = ctl.json("run", "-H", "lab", "--", "true")
+    assert ctl.json("show", "lab:last")["id"] == result["id"]
+
+
 def test_a_key_for_the_bridge_alone(ctl, lab):
     lab.authorize('restrict,command="perfmonctl bridge" ')
     ctl("-H", "lab", "list")

@@ -3,12 +3,17 @@
 import csv
 import io
 import json
+import pathlib
+import re
 import resource
+import shutil
 import signal
 
 import pytest
 
+import results
 from harness import ALICE, BOB, first_run, number, wait_for
+from test_daemon_store import save
 
 
 def ids(entries):
@@ -110,3 +115,204 @@ def test_events(ctl):
     assert {"user-time", "system-time"} <= {m["name"] for m in ctl.json("events", "*-TIME")}
     assert "cycles" not in ctl("events", "FAULTS").stdout
     assert "no metric matches" in ctl("events", "nothing-like-it", status=2).stderr
+
+
+def store(ctl, *names, date="2026-01-01T00:00:00.000Z", user=None, **tags):
+    """Save a result that has a variant of each name, and give its id."""
+    path = results.write(ctl.folder, *(results.variant(name, {"m": [1]}) for name in names),
+                         createdAt=date, tags=tags)
+    return ctl.json("import", "--save", path, user=user)["id"]
+
+
+def test_tags_name_the_result_that_was_measured_last(ctl):
+    newer = store(ctl, "v", date="2026-03-01T10:00:00.000Z", a="1", b="2")
+    store(ctl, "v", date="2026-03-01T11:00:00+02:00", a="1", b="2")
+    other = store(ctl, "v", date="2026-04-01T00:00:00.000Z", a="1", b="3,4")
+    last = store(ctl, "v", a="x,b=y")
+    for selector, expected in [("a=1,b=2", newer), ("a=1", other), ("b=3,4,a=1", other),
+                               ("a=x,b=y", last), ("last", last)]:
+        assert ctl.json("show", selector)["id"] == expected
+    assert "tagged a=1,b=9" in ctl("show", "a=1,b=9", status=2).stderr
+
+
+def test_the_latest_is_found_behind_a_page_of_older_ones(ctl, daemon):
+    latest = store(ctl, "v", date="2026-02-01T00:00:00.000Z", a="1")
+    with daemon.connect() as client:
+        for _ in range(120):
+            save(client, a="1")
+    assert ctl.json("show", "a=1")["id"] == latest
+
+
+def test_delete_by_tags_age_and_user(ctl):
+    old = store(ctl, "v", date="2001-01-01T00:00:00.000Z", job="x", user=ALICE)
+    new = ctl.json("run", "--tag", "job=x", "true", user=ALICE)["id"]
+    other = store(ctl, "v", date="2001-01-01T00:00:00.000Z", job="y", user=ALICE)
+    of_bob = store(ctl, "v", date="2001-01-01T00:00:00.000Z", job="x", user=BOB)
+    choice = ["delete", "--tag", "job=x", "--older-than", "30d"]
+    assert old in ctl(*choice, "--dry-run", user=ALICE).stdout
+    assert ids(ctl.json("list", "--user", ALICE.uid)) == [other, new, old]
+    assert "deleted 1 result" in ctl(*choice, user=ALICE).stderr
+    assert ids(ctl.json("list", "--all-users")) == [of_bob, other, new]
+    assert "only root" in ctl(*choice, "--user", BOB.uid, user=ALICE, status=2).stderr
+    ctl("delete", "--user", ALICE.uid, status=2)
+    ctl("delete", "--older-than", "30d", "--user", ALICE.uid)
+    assert ids(ctl.json("list", "--all-users")) == [of_bob, new]
+
+
+def test_root_lists_and_stops_by_user(ctl):
+    def start(user, *flags):
+        target = ctl.threads("idle", 1, user=user)
+        return ctl("start", "-p", target.pid, *flags, user=user).stdout.strip()
+
+    first = start(ALICE, "--paused", "--lease", "2h", "-m", "page-faults")
+    unsaved, of_bob = start(ALICE, "--no-save"), start(BOB)
+    assert ids(ctl.json("sessions", "--user", ALICE.uid)) == [unsaved, first]
+    [row] = [line for line in ctl("sessions").stdout.splitlines() if first in line]
+    assert re.search(r"threads.* paused +(2h 00m|1h 5\dm) left +page-faults", row)
+    assert "task-clock" in ctl("stop", "--user", ALICE.uid).stdout
+    assert ids(ctl.json("sessions")) == [of_bob] and ids(ctl.json("list", user=ALICE)) == [first]
+    ctl("stop", "--all")
+    assert ids(ctl.json("sessions")) == [of_bob]
+    ctl("stop", "--all", user=BOB)
+    assert ctl.json("sessions") == []
+
+
+def test_status(ctl):
+    for user in ALICE, BOB:
+        ctl("start", "-p", ctl.threads("idle", 1, user=user).pid, user=user)
+
+    def sessions(user):
+        return {row["uid"]: (row["used"], row["limit"])
+                for row in ctl.json("status", user=user)["usage"]
+                if row["setting"].startswith("MaxSessions") and row["used"]}
+
+    assert sessions(ALICE) == {ALICE.uid: (1, 256), None: (2, 2048)}
+    assert set(sessions(None)) == {ALICE.uid, BOB.uid, None}
+    text = ctl("status", user=ALICE).stdout
+    assert "2 running" in text and re.search(r"MaxStoredPerUser .*B +1.000 GiB", text)
+
+
+def test_results_are_carried_with_their_tags_and_dates(ctl, daemon):
+    store(ctl, "a", "b", date="2020-05-05T05:05:05.000Z", branch="main", user=ALICE)
+    ctl("run", "-I", "5ms", "--tag", "k=v", "sleep", "0.02", user=ALICE)
+    store(ctl, "of bob", user=BOB)
+
+    def everything(user):
+        return [{**ctl.json("show", name, user=user), "id": None, "origin": None}
+                for name in ids(ctl.json("list", user=user))]
+
+    before = everything(ALICE)
+    ctl("dump", "--user", ALICE.uid, "out")
+    assert "not empty" in ctl("dump", "out", status=2).stderr
+    daemon.stop()
+    shutil.rmtree(daemon.state)
+    daemon.start()
+    (ctl.folder / "out" / "broken.json").write_text("{")
+    assert "stored 2 of 3" in ctl("restore", "out", status=2).stderr
+    (ctl.folder / "out" / "broken.json").unlink()
+    assert "2 were there already" in ctl("restore", "out").stderr
+    assert everything(None) == before
+
+
+def test_show_gives_a_running_session_so_far(ctl):
+    target = ctl.threads("idle", 1)
+    session = ctl("start", "-p", target.pid).stdout.strip()
+    target.tell("touch")
+    run = first_run(ctl.json("show", session))
+    assert run["end"] == "running" and number(run, "page-faults") >= 1000
+    assert ids(ctl.json("sessions")) == [session]
+
+
+def a_long_result(ctl, seconds, cpus=0):
+    """In second n there are n cycles and one instruction."""
+    def metrics(n):
+        return {name: results.value(name, count) for name, count in
+                [("cycles", n), ("instructions", 1), ("cpi", n), ("maxrss", n % 7)]}
+
+    intervals = [{"startNs": n * 10**9, "endNs": (n + 1) * 10**9, "metrics": metrics(n),
+                  "parts": [{"cpu": cpu, "metrics": metrics(n)} for cpu in range(cpus)]}
+                 for n in range(seconds)]
+    run = {"end": "stopped", "metrics": metrics(0), "intervals": intervals}
+    return results.write(ctl.folder, {"name": "long", "runs": [run]}, id="abc")
+
+
+def test_show_cuts_and_coarsens(offline):
+    path = a_long_result(offline, 300, cpus=1)
+    result = offline.json("show", path, "--from", "1m", "--to", "3m", "-I", "1m")
+    run = first_run(result)
+    assert [(i["startNs"], i["endNs"], i["ticks"]) for i in run["intervals"]] == [
+        (60 * 10**9, 120 * 10**9, 60), (120 * 10**9, 180 * 10**9, 60)]
+    assert [number(i["parts"][0], "cpi") for i in run["intervals"]] == [89.5, 149.5]
+    assert [number(run, name) for name in ("cycles", "cpi", "maxrss")] == [
+        sum(range(60, 180)), 119.5, 6]
+    assert result["id"] is None and "60.000 s to 180.000 s of abc" in result["warnings"][0]
+    assert "ends at 300.000 s" in offline("show", path, "--from", "1h", status=2).stderr
+    assert "later than" in offline("show", path, "--from", "2", "--to", "1", status=2).stderr
+    totals = results.single(offline.folder, [1])
+    assert "with intervals" in offline("show", totals, "-I", "1s", status=2).stderr
+
+
+@pytest.mark.parametrize("seconds, cpus", [(2000, 0), (200, 4), (50, 64)])
+def test_a_long_table_fits_a_screen_or_two(offline, seconds, cpus):
+    path = a_long_result(offline, seconds, cpus)
+    text = offline("show", path).stdout
+    assert 20 < text.count("\n") < 90 and "merged" in text and f"{seconds}.000" in text
+    assert offline("show", path, "-I", "1s").stdout.count("\n") > seconds * (cpus + 1)
+    assert len(first_run(offline.json("show", path))["intervals"]) == seconds
+
+
+def test_a_closed_output_is_a_failure(ctl):
+    ctl("run", "true")
+    child = ctl.spawn("sh", "-c", "exec perfmonctl show last >&-")
+    assert "cannot write" in child.stderr.read() and child.wait() == 2
+
+
+def test_attach_adds_up_several_processes(ctl):
+    a, b = targets = [ctl.threads("idle", 1) for _ in range(2)]
+    client = ctl.popen("attach", "-p", f"{a.pid},{b.pid}", "-p", a.pid, "-I", "20ms", "-f", "jsonl",
+                       "-m", "page-faults,wall-clock", "--by", "thread")
+    lines = [client.stdout.readline()]
+    a.tell("touch")
+    a.kill()
+    lines += [client.stdout.readline() for _ in range(3)]
+    b.tell("touch")
+    client.send_signal(signal.SIGINT)
+    *intervals, last = map(json.loads, lines + client.stdout.readlines())
+    assert client.wait() == 0
+    run = first_run(last["result"])
+    assert number(run, "page-faults") == pytest.approx(2000, abs=100)
+    assert sum(number(i["interval"], "page-faults") for i in intervals) == number(
+        run, "page-faults")
+    assert number(run, "wall-clock") == pytest.approx(intervals[-1]["interval"]["endNs"] / 1e9)
+    assert {target.pid for target in targets} <= {part["thread"] for part in run["parts"]}
+    assert len(first_run(ctl.json("show", "last"))["intervals"]) == len(intervals)
+
+
+def test_ctrl_c_ends_the_wait_for_a_daemon_that_hangs(ctl, daemon):
+    daemon.process.send_signal(signal.SIGSTOP)
+    try:
+        client = ctl.popen("run", "--", "touch", "ran")
+        children = pathlib.Path(f"/proc/{client.pid}/task/{client.pid}/children")
+        wait_for(lambda: not children.exists() or children.read_text(), "the spawner")
+        wait_for(lambda: client.send_signal(signal.SIGINT) or client.poll() is not None, "its end")
+    finally:
+        daemon.process.send_signal(signal.SIGCONT)
+    client.communicate()
+    assert client.returncode != 0 and not (ctl.folder / "ran").exists()
+
+
+def test_watch_keeps_what_it_saw_when_the_daemon_dies(ctl, daemon):
+    target = ctl.threads("idle", 1)
+    session = ctl("start", "-p", target.pid, "-I", "10ms", "--user-only").stdout.strip()
+    watcher = ctl.popen("watch", "-f", "jsonl", session)
+    target.tell("touch")
+    faults = 0
+    while faults < 1000:
+        faults += number(json.loads(watcher.stdout.readline())["interval"], "page-faults")
+    daemon.kill()
+    daemon.start()
+    result = json.loads(watcher.stdout.readlines()[-1])["result"]
+    run = first_run(result)
+    assert watcher.wait() == 2 and result["userOnly"] and run["end"] == "interrupted"
+    assert number(run, "page-faults") >= faults
+    assert run["metrics"]["page-faults"]["status"] == "partial"

@@ -22,7 +22,8 @@ static bool is_small(const struct result *result)
 	FOREACH(variant, result->variants, result->n_variants) {
 		runs += variant->n_runs;
 		FOREACH(run, variant->runs, variant->n_runs)
-			if (run->n_intervals > 0 || (run->parts.n > 0 && runs > 1))
+			if (run->n_intervals > 0 || (run->parts.n > 0 && runs > 1) ||
+			    piece_would_split_parts(run))
 				return false;
 	}
 	return runs <= FEW_RUNS;
@@ -67,7 +68,8 @@ static int append_pieces(struct connection *connection, struct piece_cursor *cur
 	}
 }
 
-int stored_save(struct connection *connection, struct result *result, struct error *err)
+static int upload(struct connection *connection, struct result *result, bool splits_parts,
+		  struct error *err)
 {
 	SCOPED(varlink_message) struct varlink_message reply = { 0 };
 	struct json_writer *w = connection_begin_call(connection, "SaveResult", false);
@@ -85,20 +87,41 @@ int stored_save(struct connection *connection, struct result *result, struct err
 	const char *id = jr_string(&reader, reply.parameters, "id");
 	r = connection_check_reply(&reader);
 	if (r == 0 && in_pieces)
-		r = append_pieces(connection, &(struct piece_cursor){ .result = result }, id, err);
+		r = append_pieces(
+			connection,
+			&(struct piece_cursor){ .result = result, .splits_parts = splits_parts },
+			id, err);
 	if (r == 0)
 		string_set(&result->id, id);
 	return r;
 }
 
-static int ask_for(struct connection *connection, const char *id, bool leaves_out_intervals,
+int stored_save(struct connection *connection, struct result *result, struct error *err)
+{
+	int r = upload(connection, result, true, err);
+
+	/* An older daemon needs each run in one message. */
+	if (r == -EREMOTEIO && err->kind == ERROR_INVALID_PARAMETER &&
+	    streq(err->subject, "moreParts"))
+		r = upload(connection, result, false, err);
+	return r;
+}
+
+static int ask_for(struct connection *connection, const char *id, enum stored_extent extent,
 		   struct varlink_message *reply, struct error *err)
 {
 	struct json_writer *w = connection_begin_call(connection, "GetResult", true);
 
 	jw_string(w, "id", id);
-	if (leaves_out_intervals)
-		jw_bool(w, "totalsOnly", true);
+	jw_optional_bool(w, "totalsOnly", extent == STORED_TOTALS);
+	jw_bool(w, "takesParts", true);
+	int r = connection_call(connection, reply, err);
+	if (r != -EREMOTEIO || err->kind != ERROR_INVALID_PARAMETER)
+		return r;
+
+	/* An older daemon takes the id alone, and sends the intervals whether or not we want them.
+	 */
+	jw_string(connection_begin_call(connection, "GetResult", true), "id", id);
 	return connection_call(connection, reply, err);
 }
 
@@ -108,10 +131,7 @@ int stored_get(struct connection *connection, const char *id, enum stored_extent
 	SCOPED(varlink_message) struct varlink_message reply = { 0 };
 	struct json_reader reader = { .err = err };
 
-	int r = ask_for(connection, id, extent == STORED_TOTALS, &reply, err);
-	/* An older daemon sends the intervals whether or not we want them. */
-	if (r == -EREMOTEIO && err->kind == ERROR_INVALID_PARAMETER && extent == STORED_TOTALS)
-		r = ask_for(connection, id, false, &reply, err);
+	int r = ask_for(connection, id, extent, &reply, err);
 	if (r == -EREMOTEIO && err->kind == ERROR_NOT_FOUND && extent == STORED_OR_RUNNING)
 		return session_totals(connection, "Read", id, ret_result, err);
 	if (r < 0)
@@ -124,7 +144,7 @@ int stored_get(struct connection *connection, const char *id, enum stored_extent
 		r = connection_receive(connection, &reply, err);
 		if (r < 0)
 			return r;
-		if (extent != STORED_TOTALS || jr_has(reply.parameters, "runs"))
+		if (extent != STORED_TOTALS || !jr_has(reply.parameters, "intervals"))
 			piece_apply(&reader, reply.parameters, result);
 	}
 	r = connection_check_reply(&reader);
