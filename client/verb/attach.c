@@ -82,8 +82,13 @@ static int prepare_requests(const struct invocation *call, struct attachments *a
 		single.shared.pids = (struct strv){ 0 };
 		r = request_for_target(request, &single, err);
 		request->spec.interval_ns = request->spec.interval_ns ?: NS_PER_S;
+		/* Only the client can name functions, so it stores that result itself. */
+		request->spec.no_save |= request->spec.by_function;
 		all->targets[i] = (struct watched_target){ NULL, &request->spec, request->pidfd };
 	}
+	if (r == 0 && all->requests[0].spec.by_function &&
+	    (all->n > 1 || call->shared.address.host))
+		return usage_error(call, err, "--by function takes one process, on this machine");
 	return r;
 }
 
@@ -112,7 +117,7 @@ static int attach_run(struct invocation *call, struct error *err)
 		       : watch_targets(all.targets, all.n, &sink, &result, err);
 	if (r < 0)
 		return r;
-	if (all.n > 1)
+	if (all.n > 1 || first->spec->by_function)
 		finish_save(first->connection, &call->shared, result);
 	return finish_session(result, output, err);
 }

@@ -2,6 +2,7 @@
 
 #include "common/base/alloc.h"
 #include "common/base/log.h"
+#include "common/base/text.h"
 #include "common/wire/decode.h"
 
 int session_ask_start(struct connection *connection, const struct start_spec *spec, int pidfd,
@@ -17,6 +18,9 @@ int session_receive_id(struct connection *connection, char **ret_id, struct erro
 	struct json_reader reader = { .err = err };
 
 	int r = connection_receive(connection, &reply, err);
+	if (r == -EREMOTEIO && err->kind == ERROR_INVALID_PARAMETER && streq(err->subject, "by") &&
+	    !err->remedy[0])
+		error_fill_remedy(err, "if the daemon is older than this client, upgrade it");
 	if (r < 0)
 		return r;
 

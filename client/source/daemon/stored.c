@@ -305,9 +305,3 @@ bool stored_is_copy(const struct result *a, const struct result *b)
 	encode_measurements(b, &of_b);
 	return streq(of_a.data, of_b.data);
 }
-
-int stored_fetch(struct connection *connection, const char *id, struct result **ret_result,
-		 struct error *err)
-{
-	return stored_get(connection, id, STORED_WHOLE, ret_result, err);
-}

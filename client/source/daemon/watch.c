@@ -4,6 +4,7 @@
 
 #include "client/source/interrupt.h"
 #include "client/source/intervals.h"
+#include "client/source/profile/functions.h"
 #include "common/base/alloc.h"
 #include "common/base/clock.h"
 #include "common/base/log.h"
@@ -48,13 +49,18 @@ int watch_target(struct connection *connection, const struct start_spec *spec, i
 		 const struct interval_sink *sink, struct result **ret_result, struct error *err)
 {
 	SCOPED(stream) struct stream stream = { .connection = connection, .sink = *sink };
+	SCOPED(functions) struct functions functions = { 0 };
 	AUTO_FREE char *id = NULL;
 
 	interrupt_catch();
 	int r = session_start(connection, spec, pidfd, &id, err);
 	if (r < 0)
 		return r;
+	functions_begin(&functions, spec, pidfd);
 	r = follow(&stream, id, true, err) ?: stream_stop(&stream, id, err);
+	if (r == 0 && session_run(stream.totals)->end != END_INTERRUPTED)
+		r = functions_finish(&functions, connection, id, session_run(stream.totals),
+				     &stream.totals->warnings, err);
 	r = conclude(&stream, r, id, ret_result);
 	if (r == 0) {
 		(*ret_result)->user_only |= spec->user_only;
