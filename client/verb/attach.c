@@ -112,12 +112,14 @@ static int attach_run(struct invocation *call, struct error *err)
 	if (r != 0)
 		return r;
 
+	bool saves_here = all.n > 1 || first->spec->by_function;
+	sink.keep |= saves_here && !call->shared.no_save;
 	r = all.n == 1 ? watch_target(first->connection, first->spec, first->pidfd, &sink, &result,
 				      err)
 		       : watch_targets(all.targets, all.n, &sink, &result, err);
 	if (r < 0)
 		return r;
-	if (all.n > 1 || first->spec->by_function)
+	if (saves_here)
 		finish_save(first->connection, &call->shared, result);
 	return finish_session(result, output, err);
 }
