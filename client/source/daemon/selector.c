@@ -231,3 +231,9 @@ void results_clear(struct results *results)
 	free(results->items);
 	*results = (struct results){ 0 };
 }
+
+int stored_resolve(const struct address *address, struct connection **connection, const char *name,
+		   struct result **ret_result, struct error *err)
+{
+	return selector_resolve(address, connection, name, STORED_WHOLE, ret_result, err);
+}

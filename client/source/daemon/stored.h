@@ -40,3 +40,5 @@ int stored_list_measured(struct connection *connection, const struct dict *tags,
 int64_t stored_date_ms(const char *rfc3339);
 /* Whether both hold the same measurement: its date, variants and totals. */
 bool stored_is_copy(const struct result *a, const struct result *b);
+int stored_resolve(const struct address *address, struct connection **connection, const char *name,
+		   struct result **ret_result, struct error *err);
