@@ -30,6 +30,33 @@ static bool all_equal(const unsigned ids[3], unsigned id)
 	return ids[0] == id && ids[1] == id && ids[2] == id;
 }
 
+/*
+ * Anyone can have every capability inside a user namespace of their own, or execute a privileged
+ * program after connecting. Such an exec empties the ambient set, so only that set is believed.
+ */
+uint64_t policy_ambient_of(const struct peer *peer, const struct task_status *process)
+{
+	bool is_the_peer =
+		all_equal(process->uids, peer->uid) && all_equal(process->gids, peer->gid);
+
+	return is_the_peer && process->in_our_user_namespace && !process->is_dead ? process->ambient
+										  : 0;
+}
+
+struct peer policy_confirm(const struct peer *peer)
+{
+	struct peer confirmed = *peer;
+	struct task_status status;
+
+	if (peer->capabilities &&
+	    task_status((struct task_id){ peer->pid, peer->pid }, &status) == 0 &&
+	    task_start_time(peer->pid) == peer->start_time)
+		confirmed.capabilities &= policy_ambient_of(peer, &status);
+	else
+		confirmed.capabilities = 0;
+	return confirmed;
+}
+
 /* Why the peer could not trace the task, or NULL. */
 static const char *objection(const struct peer *peer, const struct task_status *task)
 {
@@ -38,9 +65,10 @@ static const char *objection(const struct peer *peer, const struct task_status *
 						  : "it belongs to another user";
 	if (!all_equal(task->gids, peer->gid))
 		return "it runs with another group than yours";
-	/* The kernel asks for a subset of the tracer's, but a peer's are not known for sure. */
-	if (task->capabilities != 0)
-		return "it holds capabilities";
+	if (task->capabilities & ~peer->capabilities)
+		return "it holds capabilities that you do not";
+	if (task->capabilities && !task->in_our_user_namespace)
+		return "it holds capabilities in another user namespace";
 	if (task->has_memory && task->file_owner != peer->uid)
 		return "it is not dumpable";
 	return NULL;

@@ -14,8 +14,11 @@
 
 /* A task may be in 65,536 groups, and its status lists them all. */
 #define LARGEST_FILE ((size_t)4 << 20)
-/* In a thread's stat file, from the bracket that ends its name. */
-#define FIELDS_BEFORE_FLAGS 7
+#define USUAL_FILE 4096
+/* Fields of a thread's stat file, numbered as in proc(5). */
+#define STAT_NAME 2
+#define STAT_FLAGS 9
+#define STAT_START_TIME 22
 #define PF_EXITING 0x4
 
 static int gone_or(int error)
@@ -23,13 +26,24 @@ static int gone_or(int error)
 	return error == -ENOENT ? -ESRCH : error;
 }
 
-int task_open(struct task_id id)
+static const char *path_of(struct task_id id, const char *name, char path[PATH_MAX])
+{
+	snprintf(path, PATH_MAX, "%s/%d/task/%d/%s", kernel.procfs, id.pid, id.tid, name);
+	return path;
+}
+
+int task_open(struct task_id id, struct task_file *ret_file)
 {
 	char path[PATH_MAX];
 
-	snprintf(path, sizeof(path), "%s/%d/task/%d", kernel.procfs, id.pid, id.tid);
-	int fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	return fd < 0 ? gone_or(-errno) : fd;
+	*ret_file = (struct task_file){ id, open(path_of(id, "status", path), O_RDONLY | O_CLOEXEC),
+					0 };
+	return ret_file->fd < 0 ? gone_or(-errno) : 0;
+}
+
+void task_file_clear(struct task_file *file)
+{
+	close_fd(&file->fd);
 }
 
 /* The text after "\nKEY:\t". The kernel escapes a newline in a name, so a task cannot forge one. */
@@ -78,6 +92,7 @@ static int parse_status(const char *text, struct task_status *status)
 	status->pid = (pid_t)strtol(pid, NULL, 10);
 	status->n_threads = (unsigned)strtoul(threads, NULL, 10);
 	status->capabilities = strtoull(capabilities, NULL, 16);
+	status->ambient = strtoull(field(text, "\nCapAmb:") ?: "0", NULL, 16);
 	status->has_memory = field(text, "\nVmSize:");
 	status->is_dead = *state == 'Z' || *state == 'X';
 
@@ -87,34 +102,96 @@ static int parse_status(const char *text, struct task_status *status)
 	return 0;
 }
 
-int task_read_status(int task_fd, struct task_status *ret_status)
+/* The kernel writes the text anew for a read from its start, and fills a read if it can. */
+static int read_afresh(int fd, struct buffer *text)
+{
+	for (size_t room = USUAL_FILE; room <= LARGEST_FILE; room *= 2) {
+		ssize_t n = pread(fd, buffer_reserve(text, room), room, (off_t)text->size);
+
+		if (n < 0)
+			return -errno;
+		buffer_commit(text, n);
+		if ((size_t)n < room)
+			return 0;
+	}
+	return -EFBIG;
+}
+
+/* The kernel brings a file's owner up to date only when its name is looked up. */
+static int read_owner(struct task_file *file, uid_t *ret_owner)
+{
+	char path[PATH_MAX];
+	struct stat status;
+
+	if ((file->inode ? stat(path_of(file->id, "status", path), &status)
+			 : fstat(file->fd, &status)) < 0)
+		return gone_or(-errno);
+	if (file->inode && file->inode != status.st_ino)
+		return -ESRCH;
+	file->inode = status.st_ino;
+	*ret_owner = status.st_uid;
+	return 0;
+}
+
+/*
+ * A task can leave our namespace, but cannot come back. So it was in ours when its capabilities
+ * were read, if it is afterwards. A kernel without user namespaces has no maps.
+ */
+static bool shares_our_uid_map(struct task_file *file)
+{
+	AUTO_FREE char *ours = file_read_text("%s/self/uid_map", kernel.procfs);
+	char path[PATH_MAX];
+	AUTO_FREE char *theirs = file_read_text("%s", path_of(file->id, "uid_map", path));
+	uid_t owner;
+
+	if (!ours && access(path, F_OK) == 0)
+		return false;
+	return streq(ours ?: "none", theirs ?: "none") && read_owner(file, &owner) == 0;
+}
+
+int task_read_status(struct task_file *file, struct task_status *ret_status)
 {
 	SCOPED(buffer) struct buffer text = { 0 };
-	struct task_status status;
-	struct stat file;
+	struct task_status status = { 0 };
 
 	/*
-	 * The file of an exiting task becomes root's, like that of one that is not dumpable. Taking
-	 * the owner before the text means that the text then shows a task without memory.
+	 * The owner comes first. If the text can then be read, the name was still this thread's.
+	 * And a task whose file is root's because it exits is then seen to have no memory.
 	 */
-	AUTO_CLOSE int fd = openat(task_fd, "status", O_RDONLY | O_CLOEXEC);
-	if (fd < 0 || fstat(fd, &file) < 0)
-		return gone_or(-errno);
-	int r = file_read_fd(fd, LARGEST_FILE, &text);
+	int r = read_owner(file, &status.file_owner) ?: read_afresh(file->fd, &text);
 	if (r == 0)
 		r = parse_status(text.data, &status);
 	if (r < 0)
 		return r;
-	status.file_owner = file.st_uid;
+	status.in_our_user_namespace =
+		status.capabilities && status.uids[0] != 0 && shares_our_uid_map(file);
 	*ret_status = status;
 	return 0;
 }
 
 int task_status(struct task_id id, struct task_status *ret_status)
 {
-	AUTO_CLOSE int fd = task_open(id);
+	SCOPED(task_file) struct task_file file = { .fd = -1 };
 
-	return fd < 0 ? fd : task_read_status(fd, ret_status);
+	return task_open(id, &file) ?: task_read_status(&file, ret_status);
+}
+
+static bool read_stat_field(struct task_id id, int number, uint64_t *ret_value)
+{
+	char path[PATH_MAX];
+	AUTO_FREE char *text = file_read_text("%s", path_of(id, "stat", path));
+	char *rest = text ? strrchr(text, ')') : NULL;
+
+	for (int i = STAT_NAME; rest && i < number; i++)
+		strsep(&rest, " ");
+	return rest && parse_u64(strsep(&rest, " "), ret_value) == 0;
+}
+
+uint64_t task_start_time(pid_t pid)
+{
+	uint64_t ticks;
+
+	return read_stat_field((struct task_id){ pid, pid }, STAT_START_TIME, &ticks) ? ticks : 0;
 }
 
 int task_list_threads(pid_t pid, struct task_ids *into)
@@ -133,13 +210,13 @@ int task_list_threads(pid_t pid, struct task_ids *into)
 int task_list_children(struct task_id id, struct task_ids *into)
 {
 	SCOPED(buffer) struct buffer text = { 0 };
-	AUTO_CLOSE int fd = task_open(id);
+	char path[PATH_MAX];
 	struct task_status status;
 	uint64_t pid;
 
-	int r = fd < 0 ? fd : file_read_at(fd, "children", LARGEST_FILE, &text);
+	int r = file_read_at(AT_FDCWD, path_of(id, "children", path), LARGEST_FILE, &text);
 	if (r == -ENOENT)
-		return task_read_status(fd, &status) == 0 ? -EOPNOTSUPP : -ESRCH;
+		return task_status(id, &status) == 0 ? -EOPNOTSUPP : -ESRCH;
 	for (char *rest = text.data; r == 0 && rest;) {
 		if (parse_u64(strsep(&rest, " "), &pid) == 0)
 			r = task_list_threads((pid_t)pid, into);
@@ -160,14 +237,9 @@ pid_t task_pid_of(int pidfd)
 
 bool task_lives_undumpable(struct task_id id)
 {
-	AUTO_FREE char *text = file_read_text("%s/%d/task/%d/stat", kernel.procfs, id.pid, id.tid);
-	char *rest = text ? strrchr(text, ')') : NULL;
 	struct task_status status;
 	uint64_t flags;
 
-	for (int i = 0; rest && i < FIELDS_BEFORE_FLAGS; i++)
-		strsep(&rest, " ");
-	if (!rest || parse_u64(strsep(&rest, " "), &flags) < 0 || (flags & PF_EXITING))
-		return false;
-	return task_status(id, &status) == 0 && status.file_owner == 0;
+	return read_stat_field(id, STAT_FLAGS, &flags) && !(flags & PF_EXITING) &&
+	       task_status(id, &status) == 0 && status.file_owner == 0;
 }

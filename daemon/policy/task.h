@@ -22,21 +22,32 @@ struct task_status {
 	uid_t uids[3]; /* real, effective and saved */
 	gid_t gids[3];
 	uint64_t capabilities; /* permitted */
-	uid_t file_owner;      /* root's, if the task is not dumpable or has no memory */
-	bool has_memory;       /* false for a kernel thread, and from early in an exit on */
+	uint64_t ambient;
+	bool in_our_user_namespace; /* looked at only if it has capabilities and is not root's */
+	uid_t file_owner;           /* root's, if the task is not dumpable or has no memory */
+	bool has_memory;            /* false for a kernel thread, and from early in an exit on */
 	bool is_dead;
 	unsigned n_threads;
 	unsigned pid_namespaces; /* 1 if it is in ours */
 };
 
 /*
- * The thread's directory. It stays tied to that very thread: once the thread is gone, nothing can
- * be read through it, even if its id is reused.
+ * A thread's status file, held open. It stays tied to that very thread: once the thread is gone,
+ * nothing can be read through it, even if its id is reused.
  */
-int task_open(struct task_id id);
-/* -ESRCH if the thread is gone. */
-int task_read_status(int task_fd, struct task_status *ret_status);
+struct task_file {
+	struct task_id id;
+	int fd;      /* -1 if it is closed */
+	ino_t inode; /* 0 until it has been read */
+};
+
+/* The next three give -ESRCH if the thread is gone. */
+int task_open(struct task_id id, struct task_file *ret_file);
+int task_read_status(struct task_file *file, struct task_status *ret_status);
 int task_status(struct task_id id, struct task_status *ret_status);
+void task_file_clear(struct task_file *file);
+/* When the process started, in clock ticks since boot. 0 if it is gone. */
+uint64_t task_start_time(pid_t pid);
 
 /* Append each thread of the process. */
 int task_list_threads(pid_t pid, struct task_ids *into);

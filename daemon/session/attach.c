@@ -41,7 +41,7 @@ struct attach *attach_new(struct target *target, const struct peer *peer, struct
 
 	*attach = (struct attach){
 		.target = target,
-		.batch = { .target = target, .peer = *peer, .counters = counters },
+		.batch = { .target = target, .peer = policy_confirm(peer), .counters = counters },
 		.account = account,
 		.fixed_descriptors = *descriptors,
 	};
@@ -49,7 +49,7 @@ struct attach *attach_new(struct target *target, const struct peer *peer, struct
 	 * A thread with a sentinel may pass half of a group to a new thread without the open
 	 * failing. So the sentinel is opened early only on a held process, which starts none.
 	 */
-	if (target->held_fd >= 0)
+	if (target->held.fd >= 0)
 		attach->batch.sentinel = sentinel;
 	attach->descriptors = descriptors;
 	return attach;
@@ -85,8 +85,7 @@ static int open_tasks(struct attach *attach, const struct task_id *tasks, size_t
 
 static int charge(struct attach *attach, size_t n_threads, struct error *err)
 {
-	uint64_t needed =
-		attach->fixed_descriptors + n_threads * thread_batch_cost(&attach->batch);
+	uint64_t needed = attach->fixed_descriptors + n_threads * thread_batch_cost(&attach->batch);
 
 	return quota_resize(attach->account, MAX_DESCRIPTORS_PER_USER, attach->descriptors, needed,
 			    err);
@@ -265,8 +264,8 @@ int attach_step(struct attach *attach, uint64_t *ret_next_ns, struct error *err)
 	uint64_t until_ns = kernel.now_ns() + SLICE_NS, wait_ns = 0;
 	int r;
 
-	/* One held thread needs no listing. Opening it takes held_fd, so this happens once. */
-	if (attach->target->held_fd >= 0) {
+	/* One held thread needs no listing. Opening it takes `held`, so this happens once. */
+	if (attach->target->held.fd >= 0) {
 		const struct task_id held = { attach->target->pid, attach->target->pid };
 
 		r = charge(attach, 1, err) ?: open_tasks(attach, &held, 1, err);

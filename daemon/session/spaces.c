@@ -49,7 +49,7 @@ struct spaces {
 	bool is_full; /* a record was dropped, so the mappings can no longer be trusted */
 
 	struct tree living, files, rows;
-	struct process **exited;     /* those that rows point to */
+	struct process **exited; /* those that rows point to */
 	size_t n_exited, n_rows;
 };
 
@@ -77,7 +77,15 @@ struct spaces *spaces_new(struct split split, const struct peer *peer, struct ac
 {
 	struct spaces *spaces = NEW(struct spaces);
 
-	*spaces = (struct spaces){ .split = split, .peer = *peer, .account = account, .round = 1, .living = { compare_pids }, .files = { compare_files }, .rows = { compare_row_keys }, };
+	*spaces = (struct spaces){
+		.split = split,
+		.peer = policy_confirm(peer),
+		.account = account,
+		.round = 1,
+		.living = { compare_pids },
+		.files = { compare_files },
+		.rows = { compare_row_keys },
+	};
 	return spaces;
 }
 
@@ -387,8 +395,6 @@ static void export_row(const void *item, void *userdata)
 	const struct process *process = row->key.process;
 	struct export *export = userdata;
 	struct profile *profile = export->profile;
-
-	
 
 	struct profile_row *copy = PUSH(profile->rows, profile->n_rows);
 	*copy = (struct profile_row){

@@ -76,8 +76,8 @@ static int open_process(struct target *target, const struct target_spec *spec,
 			    : hold_pid(target, spec->pid, peer, err);
 	if (r < 0)
 		return r;
-	AUTO_CLOSE int task_fd = task_open((struct task_id){ target->pid, target->pid });
-	r = task_fd < 0 ? task_fd : task_read_status(task_fd, &status);
+	r = task_open((struct task_id){ target->pid, target->pid }, &target->held)
+		    ?: task_read_status(&target->held, &status);
 	if (target_has_ended(target))
 		return target_explain_ended(target, err);
 	if (r == -ESRCH || r == -EACCES || r == -EPERM) {
@@ -94,14 +94,15 @@ static int open_process(struct target *target, const struct target_spec *spec,
 	if (status.pid != target->pid)
 		return explain_missing(target->pid, err);
 	/* Each thread is checked as it is opened; this spares the work. A leader may exit early. */
-	r = policy_check_task(peer, &status, err);
+	const struct peer confirmed = policy_confirm(peer);
+	r = policy_check_task(&confirmed, &status, err);
 	if (r < 0 && r != -ESRCH)
 		return r;
 
 	target->on_exec = spec->on_exec;
 	target->children = spec->children;
-	if (r == 0 && spec->on_exec && !spec->children && status.n_threads == 1)
-		target->held_fd = steal_fd(&task_fd);
+	if (r < 0 || !spec->on_exec || spec->children || status.n_threads != 1)
+		task_file_clear(&target->held);
 	target->title = spec->on_exec ? xasprintf("pid %d", target->pid)
 				      : xasprintf("pid %d (%s)", target->pid, status.name);
 	return 0;
@@ -210,7 +211,7 @@ int target_open(const struct target_spec *spec, const struct peer *peer, int pid
 	AUTO(target) struct target *target = NEW(struct target);
 	int r;
 
-	target->pidfd = target->held_fd = target->cgroup_fd = -1;
+	target->pidfd = target->held.fd = target->cgroup_fd = -1;
 	if (spec->cpus)
 		r = open_cpus(target, spec->cpus, peer, err);
 	else if (spec->cgroup)
@@ -228,7 +229,7 @@ void target_free(struct target *target)
 		return;
 	if (target->pidfd >= 0)
 		kernel.close(target->pidfd, false);
-	close_fd(&target->held_fd);
+	task_file_clear(&target->held);
 	close_fd(&target->cgroup_fd);
 	free(target->title);
 	free(target);

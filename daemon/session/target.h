@@ -18,9 +18,10 @@ struct target {
 
 	pid_t pid;
 	int pidfd;
+
 	bool on_exec, children;
-	/* The /proc directory of a lone thread that waits for its exec and has been checked. */
-	int held_fd;
+	/* Open if the target is a lone thread that waits for its exec, and has been checked. */
+	struct task_file held;
 
 	struct cpulist cpus; /* of CPUs and cgroups */
 	bool all_cpus;       /* those that come online later count too */

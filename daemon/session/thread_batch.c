@@ -6,7 +6,7 @@
 
 struct candidate {
 	struct attach_log_entry *entry;
-	int task_fd;
+	struct task_file file;
 	struct task_status status;
 	int result; /* 0 while all is well */
 };
@@ -19,7 +19,7 @@ struct candidates {
 static void candidates_clear(struct candidates *candidates)
 {
 	FOREACH(candidate, candidates->items, candidates->n)
-		close_fd(&candidate->task_fd);
+		task_file_clear(&candidate->file);
 }
 
 size_t thread_batch_cost(const struct thread_batch *batch)
@@ -47,8 +47,7 @@ static int explain(const struct thread_batch *batch, int code, struct error *err
 
 static int check(const struct thread_batch *batch, struct candidate *candidate, struct error *err)
 {
-	int r = candidate->task_fd < 0 ? candidate->task_fd
-				       : task_read_status(candidate->task_fd, &candidate->status);
+	int r = task_read_status(&candidate->file, &candidate->status);
 
 	return r < 0 ? explain(batch, r, err)
 		     : policy_check_task(&batch->peer, &candidate->status, err);
@@ -59,12 +58,14 @@ static int check_before(const struct thread_batch *batch, struct candidate *cand
 {
 	struct target *target = batch->target;
 
-	if (target->held_fd >= 0 && candidate->entry->task.tid == target->pid) {
-		candidate->task_fd = steal_fd(&target->held_fd);
+	if (target->held.fd >= 0 && candidate->entry->task.tid == target->pid) {
+		candidate->file = target->held;
+		target->held.fd = -1;
 		return 0;
 	}
-	candidate->task_fd = task_open(candidate->entry->task);
-	return check(batch, candidate, err);
+
+	int r = task_open(candidate->entry->task, &candidate->file);
+	return r < 0 ? explain(batch, r, err) : check(batch, candidate, err);
 }
 
 static void add(const struct thread_batch *batch, struct candidate *candidate, uint64_t before_ns,
@@ -76,10 +77,12 @@ static void add(const struct thread_batch *batch, struct candidate *candidate, u
 		counters_add_thread(batch->counters, candidate->entry->task,
 				    on_exec ? "" : candidate->status.name, on_exec, opened);
 	if (candidate->result == 0) {
-candidate->result = profiler_add_thread(batch->profiler, candidate->entry->task, candidate->status.name, on_exec);
-if (candidate->result < 0) thread_batch_close(batch, candidate->entry->task.tid);
-}
-candidate->entry->before_ns = before_ns;
+		candidate->result = profiler_add_thread(batch->profiler, candidate->entry->task,
+							candidate->status.name, on_exec);
+		if (candidate->result < 0)
+			thread_batch_close(batch, candidate->entry->task.tid);
+	}
+	candidate->entry->before_ns = before_ns;
 	candidate->entry->after_ns = kernel.now_ns();
 }
 

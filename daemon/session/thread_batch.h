@@ -1,22 +1,23 @@
 /*
  * Opening counters on a few threads, in one round trip to the opener. A tid may pass to another's
  * thread at any moment, and a thread may gain privileges. So each is checked before and after the
- * batch, both times through a directory that is tied to it. For attach.c.
+ * batch, both times through a file that is tied to it. For attach.c.
  */
 #pragma once
 
 #include "daemon/session/attach_log.h"
 #include "daemon/session/counters.h"
-#include "daemon/session/sentinel.h"
 #include "daemon/session/profiler.h"
+#include "daemon/session/sentinel.h"
 
 #define THREAD_BATCH_MOST_THREADS 8 /* about a millisecond's work */
 
 struct thread_batch {
 	struct target *target;
 	struct peer peer;
+
 	struct counters *counters;
-struct profiler *profiler; /* may be NULL */
+	struct profiler *profiler; /* may be NULL */
 	struct sentinel *sentinel; /* if not NULL, the next round trip may open it too */
 	bool saw_siblings; /* set when a thread that was opened is not alone in its process */
 };

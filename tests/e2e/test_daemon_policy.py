@@ -1,12 +1,13 @@
 """Who may count what, and who may see it."""
 
+import json
 import pathlib
 import re
 import shutil
 
 import pytest
 
-from harness import ALICE, BOB, User, VarlinkError
+from harness import ALICE, BOB, User, VarlinkError, first_run
 
 CAP_PERFMON, CAP_SYS_ADMIN = 1 << 38, 1 << 21
 GROUP = 61100
@@ -21,6 +22,23 @@ for target, rights in (({"pid": os.getpid()}, []), ({"pidfd": True}, pidfd)):
     call = {"method": "io.perfmond.Counters.Start", "parameters": {"target": target}}
     s.sendmsg([json.dumps(call).encode() + b"\\0"], rights)
     print(s.recv(65536)[:-1].decode())
+"""
+
+# Connects, runs a statement, starts a session on a pid, and prints the reply.
+LATE_START = """
+import ctypes, json, os, select, socket, sys
+def call(method, **parameters):
+    message = {"method": "io.perfmond.Counters." + method, "parameters": parameters}
+    s.sendall(json.dumps(message).encode() + b"\\0")
+    return s.recv(65536)[:-1].decode()
+def wait_for_parent(pidfd=os.pidfd_open(os.getpid())):
+    select.select([pidfd], [], [])
+libc = ctypes.CDLL(None)
+s = socket.socket(socket.AF_UNIX)
+s.connect(sys.argv[1])
+call("ListSessions")
+exec(sys.argv[3])
+print(call("Start", target={"pid": int(sys.argv[2])}, save=False))
 """
 
 
@@ -48,6 +66,66 @@ def test_a_process_that_one_could_not_trace_is_refused(ctl, daemon, wrapper, cau
     process = ctl.spawn(*wrapper, "threads", "idle", 1)
     assert process.stdout.readline() == "ready\n"
     assert_only_root_may_count(daemon, process, cause)
+
+
+def ambient(name):
+    return [*setpriv(), f"--inh-caps=+{name}", f"--ambient-caps=+{name}"]
+
+
+def start_as(ctl, daemon, wrapper, process, then=""):
+    """The reply to a client behind that wrapper, which runs `then` between connect and Start."""
+    client = ctl.spawn(*wrapper, "/usr/bin/python3", "-c", LATE_START, daemon.socket, process.pid,
+                       then)
+    output, errors = client.communicate()
+    assert client.returncode == 0, errors
+    return output
+
+
+def idle_process(ctl, wrapper):
+    process = ctl.spawn(*wrapper, "threads", "idle", 1)
+    if process.stdout.readline() != "ready\n":
+        pytest.skip(f"cannot set up the process: {process.communicate()[1]}")
+    return process
+
+
+def test_a_desktop_users_ambient_capability_is_no_obstacle(ctl, daemon):
+    run = ctl.spawn(*ambient("net_raw"), "perfmonctl", "run", "--json", "-m", "page-faults", "true")
+    output, errors = run.communicate()
+    assert run.returncode == 0, errors
+    faults = first_run(json.loads(output))["metrics"]["page-faults"]
+    assert faults["status"] == "counted" and faults["value"] > 10
+
+    process = idle_process(ctl, ambient("net_raw"))
+    assert '"id"' in start_as(ctl, daemon, ambient("net_raw"), process)
+    assert "holds capabilities" in start_as(ctl, daemon, ambient("kill"), process)
+
+
+@pytest.mark.parametrize("then", [
+    "libc.prctl(47, 4, 0, 0, 0)",  # PR_CAP_AMBIENT_CLEAR_ALL; they stay permitted
+    "os.fork() and os._exit(0); wait_for_parent()",
+])
+def test_capabilities_count_only_while_the_connecting_process_has_them(ctl, daemon, then):
+    process = idle_process(ctl, ambient("net_raw"))
+    assert "holds capabilities" in start_as(ctl, daemon, ambient("net_raw"), process, then)
+
+
+def test_a_client_that_has_become_another_user_lends_no_capabilities(ctl, daemon):
+    wrapper = [*setpriv(), "--inh-caps=+setuid", "--ambient-caps=+setuid"]
+    process = idle_process(ctl, wrapper)
+    assert '"id"' in start_as(ctl, daemon, wrapper, process)
+    assert "holds capabilities" in start_as(ctl, daemon, wrapper, process,
+                                            f"os.setresuid(-1, {BOB.uid}, -1)")
+
+
+@pytest.mark.skipif(not shutil.which("unshare"), reason="needs unshare")
+def test_capabilities_in_a_user_namespace_do_not_count(ctl, daemon):
+    inside = ["unshare", "--map-current-user", "--keep-caps"]
+    only_one = ["setpriv", "--inh-caps=-all,+net_raw", "--ambient-caps=-all,+net_raw"]
+    contained = idle_process(ctl, [*setpriv(), *inside, *only_one])
+    assert "another user namespace" in start_as(ctl, daemon, ambient("net_raw"), contained)
+
+    process = idle_process(ctl, ambient("net_raw"))
+    assert "holds capabilities" in start_as(ctl, daemon, [*setpriv(), *inside], process)
 
 
 def test_an_undumpable_process_is_refused(ctl, daemon):
