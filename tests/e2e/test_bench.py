@@ -301,3 +301,113 @@ def test_simulation_is_a_pass_of_its_own_and_includes_children(ctl, folder):
 def test_simulation_without_valgrind(ctl, programs):
     done = ctl("bench", "-m", SIMULATED, "rounds 1", env={"PATH": str(programs)}, status=2)
     assert "install" in done.stderr
+
+
+@needs_valgrind
+@pytest.mark.parametrize("flags, n_runs", [(["-m", SIMULATED], 2),
+                                           (["-m", f"{SIMULATED},maxrss", "-r", 5], 5)])
+def test_a_steady_simulation_is_made_twice(ctl, folder, flags, n_runs):
+    result = ctl.json("bench", "-N", *flags, "-p", f"sh -c '{log('p')}'", "rounds 1000")
+    (runs,) = runs_of(result)
+    assert len(runs) == n_runs and len({number(run, SIMULATED) for run in runs}) == 1
+    assert len(logged(folder)) == (2 if n_runs == 2 else n_runs + 2)
+    assert n_runs == 2 or "first two" in runs[-1]["metrics"][SIMULATED]["reason"]
+
+
+@needs_valgrind
+def test_a_varying_simulation_is_made_every_time(ctl):
+    result = ctl.json("bench", "-M", 3, "-m", SIMULATED, "exec rounds 1${HYPERFINE_ITERATION}000")
+    assert len({number(run, SIMULATED) for run in runs_of(result)[0]}) == 3
+
+
+def is_stopped(pid):
+    return "State:\tT" in pathlib.Path(f"/proc/{pid}/status").read_text()
+
+
+def test_a_suspended_run_is_made_again(ctl, folder):
+    child = ctl.popen("bench", "--json", "-r", 3, THIRD_WAITS, "true", preexec_fn=os.setpgrp)
+    wait_for_third(folder)
+    os.killpg(child.pid, signal.SIGSTOP)
+    wait_for(lambda: is_stopped(child.pid), "the client to stop")
+    os.killpg(child.pid, signal.SIGCONT)
+    (folder / "go").touch()
+    stdout, stderr = child.communicate()
+    result = json.loads(stdout)
+    first, second = runs_of(result)
+    assert [run["end"] for run in first] == ["exited", "exited", "interrupted", "exited"]
+    assert len(second) == result["variants"][0]["summary"]["wall-clock"]["n"] == 3
+    assert "Ctrl-Z" in stderr and first[2]["repeated"]
+
+
+def test_outputs_iterations_and_conclude(ctl, folder):
+    ctl("bench", "-w", 1, "-r", 2, "--output=./a.log", "echo A", "--output=./b.log", "echo B")
+    assert [(folder / name).read_text() for name in ("a.log", "b.log")] == ["A\n", "B\n"]
+    ctl("bench", "-w", 1, "-r", 2, "-p", log("p"), "-C", log("c"), log("$HYPERFINE_ITERATION"))
+    assert logged(folder) == "p warmup-0 c p 0 c p 1 c".split()
+
+
+def test_only_the_listed_statuses_are_ignored(ctl):
+    result = ctl.json("bench", "-r", 2, "--ignore-failure=1,2", "exit 1", "exit 2")
+    assert [variant["summary"]["wall-clock"]["n"] for variant in result["variants"]] == [2, 2]
+    result = ctl.json("bench", "-r", 2, "--ignore-failure=1,2", "exit 1", "exit 3", status=2)
+    assert [bool(variant.get("summary")) for variant in result["variants"]] == [True, False]
+
+
+def test_reference_comes_first_and_sort_goes_by_time(ctl, folder):
+    result = ctl.json("bench", "-N", "-r", 1, "-L", "n", "1,2", "--reference", "touchmb 3",
+                      "--reference-name", "base", "--sort", "mean-time", "--export-markdown", "m",
+                      "touchmb {n}")
+    times = {v["name"]: number(v["runs"][0], "wall-clock") for v in result["variants"]}
+    assert list(times) == ["base", "touchmb 1", "touchmb 2"]
+    assert re.findall("`(.*)`", (folder / "m").read_text()) == sorted(times, key=times.get)
+
+
+@pytest.mark.parametrize("command, word", [
+    ("true && sleep 1", "&&"), ("true | cat", "|"), ("true 2>x", "2>x"), ("true a; b", "a;"),
+    ("true '&&' \\; a&b \">\" # |", None),
+])
+def test_an_operator_without_a_shell_is_warned_of(ctl, command, word):
+    warnings = ctl.json("bench", "-N", "-r", 1, "--no-save", command)["warnings"]
+    assert [w.split()[3] for w in warnings if "no shell" in w] == ([word] if word else [])
+
+
+def test_a_suite_judges_each_case_against_its_own_base(ctl):
+    def suite(builds, *gates, status=0):
+        return ctl("bench", "-N", "-r", 4, "-L", "build", builds, "-L", "case", "1,2", "--against",
+                   "build", *gates, "touchmb {case}{build}", status=status)
+
+    suite("0,1", "--fail-above", "page-faults=20%")
+    suite("0,1", "--fail-above", "page-faults=20%", "--fail-above", "page-faults=2%@touchmb 21",
+          status=1)
+    assert ctl.json("show", "last")["against"] == "build"
+    suite("5,0", "--fail-below", "page-faults=25%", status=1)
+    assert "two values" in suite("0", status=2).stderr
+
+
+def test_a_server_is_counted_while_the_command_loads_it(ctl, folder):
+    for name in ("ask", "answer"):
+        os.mkfifo(folder / name)
+    server = ctl.spawn("sh", "-c", "while read n <ask; do touchmb $n; echo >answer; done")
+    result = ctl.json("bench", "-r", 3, "--pid", server.pid, "-L", "n", "4,8", "-p", "touchmb 32",
+                      "echo {n} >ask; read _ <answer; touchmb 32")
+    for variant, megabytes in zip(result["variants"], (4, 8)):
+        assert str(server.pid) in variant["counted"] and len(variant["runs"]) == 3
+        for run in variant["runs"]:
+            assert 0 < number(run, "page-faults") - 256 * megabytes < 400
+
+
+def test_the_table_is_short_unless_details_are_asked_for(ctl):
+    def lines(*flags):
+        return ctl("bench", "-N", "-r", 3, "--no-save", *flags, "touchmb 1",
+                   "touchmb 2").stdout.splitlines()
+
+    assert len(lines()) <= 20 < len(lines("--details"))
+
+
+def test_what_a_prepare_step_leaves_running_is_not_counted(ctl, folder):
+    for name in ("go", "over"):
+        os.mkfifo(folder / name)
+    result = ctl.json("bench", "-r", 4, "-p",
+                      "test $HYPERFINE_ITERATION != 1 || (read _ <go; touchmb 32; echo >over) &",
+                      "test $HYPERFINE_ITERATION != 2 || { echo >go; read _ <over; }")
+    assert [0 < number(run, "page-faults") < 1000 for run in runs_of(result)[0]] == 4 * [True]

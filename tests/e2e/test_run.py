@@ -371,3 +371,115 @@ def test_missing_pmu_names_the_way_out(ctl):
     if statuses(first_run(ctl.json("run", "true")))["instructions"] != "unsupported":
         pytest.skip("this machine has hardware counters")
     assert "simulated-instructions" in ctl("run", "-m", "instructions", "true", status=125).stderr
+
+
+def test_refused_counters_leave_the_other_defaults(private):
+    result = private.json("run", "--no-save", "true", user=ALICE)
+    metrics = first_run(result)["metrics"]
+    assert not result["userOnly"] and result["host"]["cpus"] > 0
+    assert metrics["wall-clock"]["value"] > 0 and metrics["maxrss"]["value"] > 0
+    assert metrics["page-faults"]["status"] == "unsupported"
+    assert "perf_event_paranoid" in metrics["page-faults"]["reason"]
+
+
+@pytest.fixture
+def alone(offline, folder):
+    """perfmonctl on a machine that has no perfmond."""
+    if os.path.exists("/run/perfmond.sock"):
+        pytest.skip("this machine has a daemon")
+    (folder / "bin").mkdir()
+    shutil.copy(offline.programs / "perfmonctl", folder / "bin")
+    offline.programs = folder / "bin"
+    del offline.env["PERFMON_SOCKET"]
+    return offline
+
+
+def test_no_daemon_is_needed_for_times_and_memory(alone):
+    done = alone("run", "--json", "-r", 2, "touchmb", 32)
+    result = json.loads(done.stdout)
+    assert result["id"] is None and "not stored" in done.stderr and len(runs(result)) == 2
+    run = first_run(result)
+    assert number(run, "maxrss") > 32 << 20 and number(run, "wall-clock") > 0
+    assert [name for name, status in statuses(run).items() if status == "counted"] == [
+        "wall-clock", "user-time", "system-time", "maxrss"]
+    assert "perfmond" in run["metrics"]["page-faults"]["reason"]
+
+    alone("bench", "-N", "-r", 3, "--fail-above", "maxrss=8MiB", "touchmb 32", "touchmb 64",
+          status=1)
+    alone("bench", "-N", "-r", 3, "--fail-above", "maxrss=8MiB", "touchmb 32", "touchmb 32")
+    assert "no effect" in alone("run", "--exclusive", "true").stderr
+
+
+@pytest.mark.parametrize("flags", [["-m", "page-faults"], ["-I", "1s"], ["--paused"], ["-a"]])
+def test_no_daemon_means_no_counters(alone, flags):
+    assert "maxrss" in alone("run", *flags, "touch", "ran", status=125).stderr
+    assert not (alone.folder / "ran").exists()
+
+
+@pytest.mark.skipif(not shutil.which("valgrind"), reason="needs valgrind")
+def test_a_simulated_run_names_its_host_as_the_daemon_does(ctl):
+    ours = ctl.json("run", "--no-save", "-m", "simulated-instructions", "true")["host"]
+    daemons = ctl.json("run", "--no-save", "true")["host"]
+    assert all(ours[key] == daemons[key] for key in ("name", "kernel", "cpuModel", "cpus"))
+
+
+def test_pre_and_post_surround_each_run_uncounted(ctl):
+    result = ctl.json("run", "-r", 3, "--pre", "touchmb 16; echo pre >>log", "--post",
+                      "touchmb 16; echo post >>log", "sh", "-c", "echo run >>log")
+    assert (ctl.folder / "log").read_text().split() == 3 * ["pre", "run", "post"]
+    assert [0 < number(run, "page-faults") < 1000 for run in runs(result)] == 3 * [True]
+    assert "--pre" in ctl("run", "--pre", "false", "touch", "ran", status=125).stderr
+    assert not (ctl.folder / "ran").exists()
+
+
+@pytest.mark.parametrize("flags", [[], ["-I", "10ms"]])
+def test_counting_begins_after_the_delay(ctl, daemon, flags):
+    client = ctl.popen("run", "--json", "-D", "20", *flags, "sh", "-c", WAITS + "; touchmb 8")
+    assert client.stderr.readline() == "ready\n"
+    wait_for(lambda: ctl.json("sessions")[0]["state"] == "running", "the delay to pass")
+    run = first_run(json.loads(client.communicate("\n")[0]))
+    assert 8 * PER_MIB < number(run, "page-faults") < 8 * PER_MIB + 500
+    assert bool(run.get("intervals")) == bool(flags)
+
+
+def test_a_numeric_topic_is_warned_of(ctl):
+    assert "thread" in ctl("run", "-t", "16085", "true").stderr
+    assert "thread" not in ctl("run", "-t", "v2", "true").stderr
+
+
+def test_exclusive_runs_take_turns(ctl):
+    def queue(script):
+        return ctl.popen("run", "--exclusive", "--no-save", "sh", "-c", script)
+
+    holder = queue(WAITS)
+    assert holder.stderr.readline() == "ready\n"
+    quitter = queue("echo quitter >>log")
+    assert "1 ahead" in quitter.stderr.readline()
+    last = queue("echo last >>log")
+    assert "2 ahead" in last.stderr.readline()
+    ctl("run", "--no-save", "sh", "-c", "echo unasked >>log")
+    quitter.send_signal(signal.SIGINT)
+    assert quitter.wait() == 130 and "1 ahead" in last.stderr.readline()
+    holder.kill()
+    assert last.wait() == 0
+    assert (ctl.folder / "log").read_text().split() == ["unasked", "last"]
+
+
+def test_other_work_is_recorded_and_warned_of(ctl):
+    if os.cpu_count() > 8:
+        pytest.skip("would have to load too many CPUs")
+    spinners = [ctl.spawn("sh", "-c", "while :; do :; done") for _ in range(2)]
+    before = sum(map(cpu_seconds, spinners))
+    result = ctl.json("run", "--no-save", "sleep", "1.1")
+    spun = sum(map(cpu_seconds, spinners)) - before
+    run = first_run(result)
+    wall, other = number(run, "wall-clock"), run["otherWork"]
+    assert other["cpus"] == os.cpu_count()
+    assert min(spun, wall) / 4 < other["cpuSeconds"] < (other["cpus"] + 1) * wall
+    if other["cpuSeconds"] > 0.85 * wall:
+        assert any("other work" in warning for warning in result["warnings"])
+
+
+def cpu_seconds(child):
+    fields = pathlib.Path(f"/proc/{child.pid}/stat").read_text().split()
+    return (int(fields[13]) + int(fields[14])) / os.sysconf("SC_CLK_TCK")

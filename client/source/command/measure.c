@@ -179,6 +179,9 @@ static int receive_id(struct measure *measure, char **ret_id, struct error *err)
 		measure->refusal = xasprintf("%s; %s", err->message, err->remedy);
 		return 0;
 	}
+	if (err->kind == ERROR_INVALID_PARAMETER && !err->remedy[0] &&
+	    (streq(err->subject, "by") || streq(err->subject, "formulas")))
+		error_fill_remedy(err, "a daemon of release 0.1 is too old for this: upgrade it");
 	/* Only the client knows of these ways out. */
 	if (err->cause == CAUSE_NO_HARDWARE && assignment->counts_whole_command)
 		error_fill_remedy(

@@ -446,12 +446,17 @@ int trial_measure(struct trial *trial, const struct contender *contender, uint64
 	struct attempt attempt = {
 		.trial = trial, .contender = contender, .result = result, .variant = variant
 	};
-	int r, remakes = trial->repeats ? MOST_REMAKES : 0;
 
 	attempt_set_up(&attempt, "", iteration);
-	do
-		r = make_run(&attempt, err);
-	while (r == 0 && trial->measure.outcome.was_suspended && remakes-- > 0);
+	int r = make_run(&attempt, err);
+	for (int i = 0; i < MOST_REMAKES && trial->repeats; i++) {
+		if (r < 0 || !trial->measure.outcome.was_suspended)
+			break;
+		r = settle(trial, err);
+		if (r == 0)
+			last_run(&attempt)->is_repeated = true;
+		r = r ?: make_run(&attempt, err);
+	}
 	return check_interrupt(err) ?: r;
 }
 
