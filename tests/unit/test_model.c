@@ -55,23 +55,71 @@ static void test_any_split_between_cores_is_the_plain_sum(void **state)
 static void test_a_sum_and_a_ratio_are_as_good_as_their_worst_input(void **state)
 {
 	SCOPED(metrics) struct metrics set = { 0 };
-	SCOPED(value) struct value ratio = { 0 };
 
-	metrics_add(&set, "cycles", NULL, 30);
-	metrics_add(&set, "instructions", NULL, 10)->status = STATUS_SCALED;
+	metrics_add(&set, "cycles:u", NULL, 30);
+	metrics_add(&set, "instructions:u", NULL, 10)->status = STATUS_SCALED;
 	metrics_add(&set, "unknown", NULL, 99)->status = STATUS_NOT_COUNTED;
-	value_divide(&ratio, &set.values[0], &set.values[1]);
-	assert_int_equal(ratio.status, STATUS_SCALED);
-	assert_near(ratio.number, 3, 0);
+	const struct value *cpi = metrics_add(&set, "cpi:u", NULL, 0);
+	metrics_derive(&set);
+	assert_int_equal(cpi->status, STATUS_SCALED);
+	assert_near(cpi->number, 3, 0);
 
 	value_accumulate(&set.values[0], &set.values[2]);
 	assert_int_equal(set.values[0].status, STATUS_PARTIAL);
 	assert_near(set.values[0].number, 30, 0);
 
 	set.values[1].number = 0;
-	value_divide(&ratio, &set.values[0], &set.values[1]);
-	assert_false(value_is_known(&ratio));
-	assert_string_equal(ratio.reason, "no instructions to divide by");
+	metrics_derive(&set);
+	assert_false(value_is_known(cpi));
+	assert_string_equal(cpi->reason, "no instructions:u to divide by");
+
+	set.values[1].number = 10;
+	set.values[1].is_implausible = true;
+	metrics_derive(&set);
+	assert_true(!value_is_known(cpi) && cpi->is_implausible);
+}
+
+static void test_counts_add_levels_peak_and_formulas_follow_their_inputs(void **state)
+{
+	SCOPED(metrics) struct metrics sum = { 0 };
+	double cycles = 0, instructions = 0, peak = 0;
+	uint64_t seed = 11;
+
+	for (unsigned i = 0; i < 200; i++) {
+		SCOPED(metrics) struct metrics next = { 0 };
+
+		cycles += metrics_add(&next, "cycles", NULL, (double)random_below(&seed, 1000))
+				  ->number;
+		instructions += metrics_add(&next, "instructions", NULL,
+					    1 + (double)random_below(&seed, 1000))
+					->number;
+		peak = fmax(peak,
+			    metrics_add(&next, "maxrss", "B", (double)random_below(&seed, 1000))
+				    ->number);
+		metrics_add(&next, "cpi", NULL, 0);
+		metrics_derive(&next);
+		/* An input that nobody asked for stays with the formula. */
+		metrics_remove(&next, "instructions");
+		metrics_accumulate(&sum, &next);
+	}
+	metrics_derive(&sum);
+	assert_int_equal(sum.n, 3);
+	assert_near(metrics_find(&sum, "cycles")->number, cycles, 0);
+	assert_near(metrics_find(&sum, "maxrss")->number, peak, 0);
+	assert_near(metrics_find(&sum, "cpi")->number, cycles / instructions, 0);
+}
+
+static void test_braces_expand_and_repeats_are_numbered(void **state)
+{
+	SCOPED(strv) struct strv members = { 0 };
+	SCOPED(strv) struct strv names = { 0 };
+
+	assert_int_equal(metric_expand_braces("{a,p/x,y/,a}:u", &members), 0);
+	FOREACH(member, members.items, members.n)
+		metric_add_unique(&names, *member);
+	AUTO_FREE char *text = strv_join(&names, " ");
+	assert_string_equal(text, "a:u p/x,y/:u a:u#2");
+	assert_int_equal(metric_expand_braces("{a}b", &members), -EINVAL);
 }
 
 static void test_a_histogram_is_exact_and_sorted(void **state)
@@ -130,6 +178,8 @@ int main(void)
 		cmocka_unit_test(test_scaling),
 		cmocka_unit_test(test_any_split_between_cores_is_the_plain_sum),
 		cmocka_unit_test(test_a_sum_and_a_ratio_are_as_good_as_their_worst_input),
+		cmocka_unit_test(test_counts_add_levels_peak_and_formulas_follow_their_inputs),
+		cmocka_unit_test(test_braces_expand_and_repeats_are_numbered),
 		cmocka_unit_test(test_a_histogram_is_exact_and_sorted),
 		cmocka_unit_test(test_a_summary_leaves_failed_runs_out),
 		cmocka_unit_test(test_commas_inside_brackets_do_not_split),

@@ -85,7 +85,7 @@ static void test_what_json_c_would_let_pass_is_refused(void **state)
 
 static void add_random_metrics(struct metrics *metrics, uint64_t *seed)
 {
-	static const char *const names[] = { "cycles", "a\"b", "\xc3\xa9" };
+	static const char *const names[] = { "cpi", "maxrss", "a\"b", "\xc3\xa9" };
 
 	FOREACH(name, names, ARRAY_SIZE(names)) {
 		struct value *value =
@@ -96,6 +96,14 @@ static void add_random_metrics(struct metrics *metrics, uint64_t *seed)
 		if (random_below(seed, 2))
 			value_add_reading(value, "cpu",
 					  &(struct reading){ random_next(seed) >> 2, 2, 1 });
+		value->kind = random_below(seed, VALUE_FORMULA + 1);
+		value->higher_is_better = random_below(seed, 2);
+		value->is_upper_bound = random_below(seed, 2);
+		value->error = (double)random_below(seed, 3) / 7;
+		if (random_below(seed, 8) == 0) {
+			string_set(&value->formula, "x / 2");
+			metrics_add(&value->inputs, "x", NULL, 4);
+		}
 		if (random_below(seed, 8) == 0)
 			histogram_add(&value_sampling(value)->histogram, random_below(seed, 65536),
 				      3);
@@ -201,6 +209,23 @@ static void test_a_number_and_its_status_must_agree(void **state)
 	}
 }
 
+static void test_the_decoder_supplies_what_an_old_result_lacks(void **state)
+{
+	AUTO(result)
+	struct result *result = decoded(
+		"{\"schema\":1,\"origin\":\"client\",\"createdAt\":\"\",\"variants\":[{\"name\":\"\","
+		"\"runs\":[{\"end\":\"exited\",\"metrics\":{"
+		"\"maxrss\":{\"value\":1,\"status\":\"counted\",\"reason\":\"an upper bound; why\"},"
+		"\"ipc:u\":{\"status\":\"notCounted\",\"reason\":\"the PMU reports too few events for a "
+		"busy CPU; see perfmonctl doctor\"}}}]}]}");
+	const struct value *maxrss = result->variants[0].runs[0].metrics.values, *ipc = maxrss + 1;
+
+	assert_true(maxrss->kind == VALUE_LEVEL && maxrss->is_upper_bound &&
+		    !maxrss->is_implausible);
+	assert_true(ipc->kind == VALUE_FORMULA && ipc->higher_is_better && ipc->is_implausible);
+	assert_non_null(strstr(ipc->formula, "cycles"));
+}
+
 static void test_an_error_survives_the_trip(void **state)
 {
 	const struct error sent = {
@@ -215,7 +240,7 @@ static void test_an_error_survives_the_trip(void **state)
 	assert_string_equal(err.message, sent.message);
 	assert_string_equal(err.remedy, sent.remedy);
 	assert_string_equal(err.subject, sent.subject);
-	assert_true(err.needed == 3 && err.limit == 2);
+	assert_true(err.needed == 3 && err.limit == 2 && err.cause == CAUSE_SECCOMP);
 }
 
 int main(void)
@@ -226,6 +251,7 @@ int main(void)
 		cmocka_unit_test(test_what_json_c_would_let_pass_is_refused),
 		cmocka_unit_test(test_a_result_survives_the_trip_whole_or_in_pieces),
 		cmocka_unit_test(test_a_number_and_its_status_must_agree),
+		cmocka_unit_test(test_the_decoder_supplies_what_an_old_result_lacks),
 		cmocka_unit_test(test_an_error_survives_the_trip),
 	};
 
