@@ -3,30 +3,41 @@
 #include "common/base/cleanup.h"
 #include "common/base/text.h"
 
-/* Arm's cpuinfo has no name, only the numbers that identify the core. */
-void cpuinfo_read_model(const char *path, char *model, size_t size)
+void cpuinfo_read(const char *path, struct dict *into)
 {
 	AUTO_FCLOSE FILE *file = fopen(path, "re");
-	char line[4096], family[16] = "", number[16] = "", implementer[16] = "";
+	char line[4096];
 
 	while (file && fgets(line, sizeof(line), file) && line[0] != '\n') {
 		char *rest = line;
-		const char *key = text_trim(strsep(&rest, ":")),
-			   *value = rest ? text_trim(rest) : "";
+		const char *key = text_trim(strsep(&rest, ":"));
 
-		if (streq(key, "cpu family"))
-			TEXT_COPY(family, value);
-		else if (streq(key, "model"))
-			TEXT_COPY(number, value);
-		else if (streq(key, "CPU implementer"))
-			TEXT_COPY(implementer, value);
-		/* Hypervisors give different generations one name. */
-		else if (streq(key, "model name") && family[0])
-			snprintf(model, size, "%.120s (family %s, model %s)", value, family,
-				 number);
-		else if (streq(key, "model name") || streq(key, "cpu") || streq(key, "uarch"))
-			text_copy(model, size, value);
-		else if (streq(key, "CPU part"))
-			snprintf(model, size, "Arm implementer %s, part %.16s", implementer, value);
+		if (rest)
+			dict_set(into, key, text_trim(rest));
 	}
+}
+
+void cpuinfo_name_model(const struct dict *fields, char *model, size_t size)
+{
+	const char *name = dict_get(fields, "model name"), *part = dict_get(fields, "CPU part");
+	const char *family = dict_get(fields, "cpu family");
+	const char *other = dict_get(fields, "uarch") ?: dict_get(fields, "cpu") ?: name;
+
+	/* Arm's cpuinfo has no name, and hypervisors give different generations one name. */
+	if (part)
+		snprintf(model, size, "Arm implementer %.15s, part %.16s",
+			 dict_get(fields, "CPU implementer") ?: "", part);
+	else if (name && family)
+		snprintf(model, size, "%.120s (family %.15s, model %.15s)", name, family,
+			 dict_get(fields, "model") ?: "");
+	else if (other)
+		text_copy(model, size, other);
+}
+
+void cpuinfo_read_model(const char *path, char *model, size_t size)
+{
+	SCOPED(dict) struct dict fields = { 0 };
+
+	cpuinfo_read(path, &fields);
+	cpuinfo_name_model(&fields, model, size);
 }

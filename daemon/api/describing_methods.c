@@ -1,5 +1,6 @@
 /* The methods that tell what the service, the machine and the caller can do. */
 #include <fnmatch.h>
+#include <math.h>
 
 #include "common/base/alloc.h"
 #include "common/base/clock.h"
@@ -8,8 +9,10 @@
 #include "daemon/api/hosted.h"
 #include "daemon/api/service.h"
 #include "daemon/pmu/catalog.h"
+#include "daemon/pmu/cpu.h"
 #include "daemon/pmu/kernel.h"
 #include "daemon/pmu/probe.h"
+#include "daemon/pmu/topdown.h"
 #include "daemon/policy/machine.h"
 
 #define LONGEST_PATTERN 200
@@ -86,11 +89,65 @@ static void write_health(struct json_writer *w)
 	jw_uint(w, "storeOk", store.ok);
 	jw_uint(w, "storeFailures", store.failures);
 	jw_uint(w, "storeSetAside", store.set_aside);
+	jw_uint(w, "storeReplaced", store.replaced);
 	jw_raw(w, "paranoid", paranoid);
 	jw_uint(w, "kernelMode", probe_may_count(true));
 	jw_uint(w, "hardwareCounters", probe_has_hardware());
+	jw_uint(w, "seccomp", !probe_may_count(false) && probe_is_filtered());
+	jw_uint(w, "smt", cpu_has_smt());
+	jw_uint(w, "nmiWatchdog", cpu_has_watchdog());
 	jw_uint(w, "capPerfmon", machine.has_perfmon);
 	jw_uint(w, "capSysAdmin", machine.has_sys_admin);
+	jw_end_object(w);
+}
+
+static void write_cpus(struct json_writer *w, const struct cpulist *cpus)
+{
+	SCOPED(buffer) struct buffer text = { 0 };
+
+	for (int first = -1; (first = cpulist_next(cpus, first)) >= 0;) {
+		int last = first;
+
+		while (cpulist_next(cpus, last) == last + 1)
+			last++;
+		buffer_printf(&text, text.size > 0 ? ",%d" : "%d", first);
+		if (last > first)
+			buffer_printf(&text, "-%d", last);
+		first = last;
+	}
+	jw_optional_string(w, "cpus", text.data);
+}
+
+static void write_pmu(struct json_writer *w, const struct pmu *pmu)
+{
+	jw_object(w, NULL);
+	jw_string(w, "name", pmu->name);
+	jw_uint(w, "type", pmu->type);
+	jw_bool(w, "core", pmu->is_core);
+	write_cpus(w, &pmu->cpus);
+	if (pmu->is_core) {
+		AUTO_FREE char *id = cpu_id_of(pmu);
+		const struct topdown_model *model = topdown_model_of(pmu);
+
+		jw_optional_string(w, "cpuId", id);
+		jw_optional_uint(w, "counters", probe_counters(pmu));
+		jw_optional_string(w, "topdown", model ? model->name : NULL);
+	}
+	jw_end_object(w);
+}
+
+static void write_machine(struct json_writer *w)
+{
+	const struct pmus *pmus = pmus_get();
+
+	jw_array(w, "pmus");
+	FOREACH(pmu, pmus->items, pmus->n)
+		write_pmu(w, *pmu);
+	jw_end_array(w);
+	jw_object(w, "constants");
+	FOREACH(name, cpu_constant_names, cpu_n_constants)
+		if (!isnan(cpu_constant(*name)))
+			jw_double(w, *name, cpu_constant(*name));
 	jw_end_object(w);
 }
 
@@ -118,6 +175,7 @@ static int handle_describe(struct connection *connection, struct request *reques
 		jw_uint(w, setting_rows[i].key, settings.numbers[i]);
 	jw_end_object(w);
 	write_health(w);
+	write_machine(w);
 	jw_optional_string(w, "systemWideGroup", settings.system_wide_group);
 	connection_reply(connection);
 	return 0;

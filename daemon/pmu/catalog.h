@@ -15,7 +15,7 @@ struct catalog_entry {
 /* Built on first use. The entries last until catalog_forget. */
 const struct catalog_entry *catalog_get(size_t *ret_n);
 void catalog_forget(void);
-/* Build it anew. That can take a tenth of a second, which is best spent before clients come. */
+/* Look for new PMUs, and build it anew. That can take a tenth of a second. */
 void catalog_rebuild(void);
 /* Fill err for a name that nobody knows, with the nearest that somebody does. Returns -ENOENT. */
 int catalog_explain_unknown(const char *name, struct error *err);

@@ -1,17 +1,19 @@
 #include "daemon/pmu/event.h"
 
+#include "common/base/alloc.h"
+#include "common/base/cleanup.h"
 #include "common/base/parse.h"
 #include "common/base/text.h"
 #include "daemon/pmu/native.h"
 #include "daemon/pmu/terms.h"
 #include "daemon/pmu/tracepoint.h"
 
-#define MODIFIERS "ukhp"
+#define MODIFIERS "ukhpGH"
 #define MODES (EVENT_EXCLUDE_USER | EVENT_EXCLUDE_KERNEL | EVENT_EXCLUDE_HV)
 /* libpfm4 may set the enable and mode bits of x86 and Arm, which are the kernel's to choose. */
 #define CONTROL_BITS UINT64_C(0xf8530000)
 
-static bool is_modifiers(const char *text)
+bool event_is_modifiers(const char *text)
 {
 	return text[0] && !text[strspn(text, MODIFIERS)];
 }
@@ -21,12 +23,12 @@ static void cut_modifiers(char *text, char *modifiers)
 {
 	char *mark;
 
-	while ((mark = strrchr(text, ':')) && is_modifiers(mark + 1)) {
+	while ((mark = strrchr(text, ':')) && event_is_modifiers(mark + 1)) {
 		modifiers = stpcpy(modifiers, mark + 1);
 		*mark = '\0';
 	}
 	mark = strrchr(text, '/');
-	if (mark && mark != strchr(text, '/') && is_modifiers(mark + 1)) {
+	if (mark && mark != strchr(text, '/') && event_is_modifiers(mark + 1)) {
 		stpcpy(modifiers, mark + 1);
 		mark[1] = '\0';
 	}
@@ -34,11 +36,11 @@ static void cut_modifiers(char *text, char *modifiers)
 
 static void add_encoding(struct event *event, const struct pmu *pmu, const struct event_code *code)
 {
-	struct encoding *encoding = &event->encodings[event->n_encodings++];
+	struct encoding *encoding = PUSH(event->encodings, event->n_encodings);
 	bool is_generic = code->type == PERF_TYPE_HARDWARE || code->type == PERF_TYPE_HW_CACHE;
 
 	*encoding = (struct encoding){ pmu, *code };
-	if (!pmu || !pmu->is_core || pmus_get()->n_cores == 1)
+	if (!pmu || !pmu->is_core || !pmus_get()->is_hybrid)
 		return;
 	/* A hybrid machine must be told which PMU is meant. */
 	if (is_generic)
@@ -65,6 +67,19 @@ static int add_code(struct event *event, const struct event_code *code, struct e
 	return 0;
 }
 
+/* libpfm4 encodes an uncore event for the first box, unless the name says which. */
+static void add_boxes(struct event *event, const struct pmu *first, struct event_code code)
+{
+	AUTO_FREE char *family = xstrndup(first->name, pmu_family_length(first));
+	const struct pmus *pmus = pmus_get();
+
+	FOREACH(pmu, pmus->items, pmus->n) {
+		code.type = (*pmu)->type;
+		if (pmu_matches(*pmu, family))
+			add_encoding(event, *pmu, &code);
+	}
+}
+
 static int resolve_native(const char *text, struct event *event, struct error *err)
 {
 	struct event_code code;
@@ -76,6 +91,10 @@ static int resolve_native(const char *text, struct event *event, struct error *e
 	const struct pmu *pmu = pmu_by_type(code.type);
 	if (code.type == PERF_TYPE_RAW && !pmu)
 		pmu = pmus_get()->cores[0];
+	if (pmu && pmu->is_uncore && !strstr(text, "::")) {
+		add_boxes(event, pmu, code);
+		return 0;
+	}
 	if (!pmu || !pmu->is_core)
 		return add_code(event, &code, err);
 
@@ -85,17 +104,42 @@ static int resolve_native(const char *text, struct event *event, struct error *e
 	return 0;
 }
 
+static int unknown_pmu(const char *name, struct error *err)
+{
+	const struct pmus *pmus = pmus_get();
+	struct suggestion suggestion = { .word = name };
+
+	FOREACH(pmu, pmus->items, pmus->n)
+		suggestion_offer(&suggestion, (*pmu)->name);
+	error_fill(err, ERROR_LOCAL, "", "this machine has no PMU named \"%s\"", name);
+	if (suggestion.best[0])
+		error_fill_remedy(err, "did you mean \"%s\"?", suggestion.best);
+	return -ENODEV;
+}
+
 static int resolve_terms(char *text, struct event *event, struct error *err)
 {
-	struct encoding found;
+	const struct pmus *pmus = pmus_get();
+	const char *name = strsep(&text, "/"), *terms = strsep(&text, "/");
+	size_t n_before = event->n_encodings;
 
-	int r = terms_parse(text, event, &found, err);
-	if (r < 0)
-		return r;
-	if (found.code.type == PERF_TYPE_SOFTWARE || found.code.type == PERF_TYPE_TRACEPOINT)
-		found.pmu = NULL;
-	add_encoding(event, found.pmu, &found.code);
-	return 0;
+	if (!text || text[0] || !terms[0])
+		return error_set(err, -EINVAL,
+				 "expected PMU/TERM,TERM.../ and then modifiers such as u");
+	FOREACH(pmu, pmus->items, pmus->n) {
+		struct event_code code = { .type = (*pmu)->type };
+
+		if (!pmu_matches(*pmu, name))
+			continue;
+
+		int r = terms_apply(*pmu, terms, event, &code, err);
+		if (r < 0)
+			return r;
+		bool is_software =
+			code.type == PERF_TYPE_SOFTWARE || code.type == PERF_TYPE_TRACEPOINT;
+		add_encoding(event, is_software ? NULL : *pmu, &code);
+	}
+	return event->n_encodings > n_before ? 0 : unknown_pmu(name, err);
 }
 
 /* An event that sysfs lists may be given without its PMU. */
@@ -109,6 +153,13 @@ static int resolve_listed(const char *text, struct event *event)
 		if (terms_apply_listed(*core, text, event, &code) == 0)
 			add_encoding(event, *core, &code);
 	}
+	for (size_t i = 0; event->n_encodings == 0 && i < pmus->n; i++) {
+		const struct pmu *pmu = pmus->items[i];
+		struct event_code code = { .type = pmu->type };
+
+		if (pmu->is_uncore && terms_apply_listed(pmu, text, event, &code) == 0)
+			add_boxes(event, pmu, code);
+	}
 	return event->n_encodings > 0 ? 0 : -ENOENT;
 }
 
@@ -120,8 +171,13 @@ static int resolve(char *text, struct event *event, struct error *err)
 		return resolve_terms(text, event, err);
 	if (generic_find(text, &code))
 		return add_code(event, &code, err);
-	if (text[0] == 'r' && parse_hex(text_after(text, "r0x") ?: text + 1, &code.config[0]) == 0)
+	if (text[0] == 'r' &&
+	    parse_hex(text_after(text, "r0x") ?: text + 1, &code.config[0]) == 0) {
+		if (pmus_get()->n_cores > 1)
+			event->remark =
+				"a sum over kinds of core, on each of which this code may be another event; PMU/rNNN/ chooses one";
 		return add_code(event, &code, err);
+	}
 
 	/* libpfm4 would stop at a comma, and count something else than was asked. */
 	int r = strchr(text, ',') ? -ENOENT : resolve_native(text, event, err);
@@ -143,26 +199,31 @@ static int apply_modifiers(struct encoding *encoding, const char *modifiers, boo
 {
 	struct event_code *code = &encoding->code;
 	bool user = strchr(modifiers, 'u'), kernel = strchr(modifiers, 'k'),
-	     hv = strchr(modifiers, 'h');
+	     hv = strchr(modifiers, 'h'), guest = strchr(modifiers, 'G'),
+	     host = strchr(modifiers, 'H');
 
 	for (const char *c = modifiers; *c; c++)
 		code->precise += *c == 'p';
 	if (code->precise > 3)
 		return error_set(err, -EINVAL, "the most precise is :ppp");
 	if (user || kernel || hv)
-		code->flags = (user ? 0 : EVENT_EXCLUDE_USER) |
+		code->flags = (code->flags & ~MODES) | (user ? 0 : EVENT_EXCLUDE_USER) |
 			      (kernel ? 0 : EVENT_EXCLUDE_KERNEL) | (hv ? 0 : EVENT_EXCLUDE_HV);
 	if (user_only && (kernel || hv || (code->flags & EVENT_EXCLUDE_USER)))
 		return error_set(err, -EINVAL,
 				 "it asks for kernel mode, which --user-only leaves out");
 	if (user_only)
-		code->flags = EVENT_EXCLUDE_KERNEL | EVENT_EXCLUDE_HV;
+		code->flags |= EVENT_EXCLUDE_KERNEL | EVENT_EXCLUDE_HV;
 
-	/* Guests are left out when perf leaves them out. Other PMUs cannot tell, and refuse the
-	 * bit. */
-	if ((!encoding->pmu || encoding->pmu->is_core) &&
-	    (!modifiers[0] || user || code->precise > 0))
+	if (guest || host)
+		code->flags = (code->flags & MODES) | (guest ? 0 : EVENT_EXCLUDE_GUEST) |
+			      (host ? 0 : EVENT_EXCLUDE_HOST);
+	/* The hardware writes precise records through addresses that mean nothing in a guest. */
+	else if (code->precise > 0 && (!encoding->pmu || encoding->pmu->is_core))
 		code->flags |= EVENT_EXCLUDE_GUEST;
+	if ((code->flags & EVENT_EXCLUDE_HOST) && !encoding->pmu)
+		return error_set(err, -EINVAL,
+				 "only a hardware event can tell guests from the host");
 	return 0;
 }
 
@@ -203,34 +264,84 @@ static int check_encoding(const struct encoding *encoding, struct error *err)
 	return 0;
 }
 
+static int parse_part(char *text, bool user_only, struct event *event, struct error *err)
+{
+	char modifiers[EVENT_NAME_MAX + 1] = "";
+	size_t first = event->n_encodings;
+
+	cut_modifiers(text, modifiers);
+	int r = resolve(text, event, err);
+	for (size_t i = first; r == 0 && i < event->n_encodings; i++) {
+		r = apply_modifiers(&event->encodings[i], modifiers, user_only, err);
+		if (r == 0)
+			r = check_encoding(&event->encodings[i], err);
+	}
+	return r;
+}
+
+/* Cut PMU/TERMS/MODIFIERS off at a + that follows it. Returns the rest, or NULL. */
+static char *cut_part(char *text)
+{
+	char *terms = strchr(text, '/');
+	char *end = terms ? strchr(terms + 1, '/') : NULL;
+	char *plus = end ? strchr(end, '+') : NULL;
+
+	if (!plus || !strchr(plus, '/'))
+		return NULL;
+	*plus = '\0';
+	return plus + 1;
+}
+
+static bool has_one_for_each_core(const struct event *event)
+{
+	FOREACH(encoding, event->encodings, event->n_encodings) {
+		if (!encoding->pmu || !encoding->pmu->is_core)
+			return false;
+		FOREACH(earlier, event->encodings, encoding - event->encodings)
+			if (earlier->pmu == encoding->pmu)
+				return false;
+	}
+	return event->n_encodings <= MAX_CORE_PMUS;
+}
+
 int event_parse(const char *spelling, bool user_only, struct event *ret_event, struct error *err)
 {
-	char text[EVENT_NAME_MAX + 1], modifiers[EVENT_NAME_MAX + 1] = "";
-	struct event event = { .scale = 1 };
+	SCOPED(event) struct event event = { .scale = 1 };
+	char text[EVENT_NAME_MAX + 1];
+	size_t n_parts = 0;
 
 	if (strlen(spelling) > EVENT_NAME_MAX)
 		return error_set(err, -ENAMETOOLONG, "a name has at most %d bytes", EVENT_NAME_MAX);
 	TEXT_COPY(event.name, spelling);
 	TEXT_COPY(text, spelling);
-	cut_modifiers(text, modifiers);
+	for (char *part = text, *rest; part; part = rest, n_parts++) {
+		rest = cut_part(part);
 
-	int r = resolve(text, &event, err);
-	for (size_t i = 0; r == 0 && i < event.n_encodings; i++) {
-		r = apply_modifiers(&event.encodings[i], modifiers, user_only, err);
-		if (r == 0)
-			r = check_encoding(&event.encodings[i], err);
+		int r = parse_part(part, user_only, &event, err);
+		if (r < 0)
+			return r;
 	}
-	if (r < 0)
-		return r;
+	if (n_parts > 1 && !has_one_for_each_core(&event))
+		return error_set(err, -EINVAL, "+ joins one event of each kind of core");
+
+	event.asked = event.encodings[0].code;
+	event.remark = event.remark ?: generic_meaning(&event.asked);
 	if (event_is_clock(&event))
 		TEXT_COPY(event.unit, "s");
 	*ret_event = event;
+	event.encodings = NULL;
 	return 0;
+}
+
+void event_clear(struct event *event)
+{
+	free(STEAL(event->encodings));
+	event->n_encodings = 0;
 }
 
 bool event_is_software(const struct event *event, uint64_t config)
 {
-	const struct event_code *code = &event->encodings[0].code;
+	const struct event_code *code = &event->asked;
 
 	return event->n_encodings > 0 && code->type == PERF_TYPE_SOFTWARE &&
 	       code->config[0] == config;
@@ -238,7 +349,7 @@ bool event_is_software(const struct event *event, uint64_t config)
 
 bool event_is_hardware(const struct event *event, uint64_t config)
 {
-	const struct event_code *code = &event->encodings[0].code;
+	const struct event_code *code = &event->asked;
 
 	return event->n_encodings > 0 && code->type == PERF_TYPE_HARDWARE &&
 	       (code->config[0] & PERF_HW_EVENT_MASK) == config;
@@ -252,7 +363,8 @@ bool event_is_clock(const struct event *event)
 
 bool event_has_all_modes(const struct event *event)
 {
-	return !(event->encodings[0].code.flags & MODES & ~EVENT_EXCLUDE_HV);
+	return !(event->asked.flags &
+		 (EVENT_EXCLUDE_USER | EVENT_EXCLUDE_KERNEL | EVENT_EXCLUDE_HOST));
 }
 
 static bool sets_field(const struct encoding *encoding, const char *name)

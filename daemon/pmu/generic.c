@@ -5,6 +5,7 @@
 
 #include "common/base/macro.h"
 #include "common/base/text.h"
+#include "daemon/pmu/cpu.h"
 
 #define HARDWARE(id) PERF_TYPE_HARDWARE, PERF_COUNT_HW_##id
 #define SOFTWARE(id) PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##id
@@ -31,8 +32,8 @@ static const struct {
 	{ "instructions", NULL, HARDWARE(INSTRUCTIONS), "Instructions retired" },
 	{ "branches", "branch-instructions", HARDWARE(BRANCH_INSTRUCTIONS), "Branch instructions" },
 	{ "branch-misses", NULL, HARDWARE(BRANCH_MISSES), "Mispredicted branches" },
-	{ "cache-references", NULL, HARDWARE(CACHE_REFERENCES), "Cache accesses, usually of the last level" },
-	{ "cache-misses", NULL, HARDWARE(CACHE_MISSES), "Cache misses, usually of the last level" },
+	{ "cache-references", NULL, HARDWARE(CACHE_REFERENCES), "Cache accesses" },
+	{ "cache-misses", NULL, HARDWARE(CACHE_MISSES), "Cache misses" },
 	{ "bus-cycles", NULL, HARDWARE(BUS_CYCLES), "Bus cycles" },
 	{ "ref-cycles", NULL, HARDWARE(REF_CPU_CYCLES), "Cycles at a fixed reference frequency" },
 	{ "stalled-cycles-frontend", "idle-cycles-frontend", HARDWARE(STALLED_CYCLES_FRONTEND), "Cycles in which no instruction was issued" },
@@ -63,6 +64,20 @@ static spellings results[] = {
 static const char *const cache_descriptions[] = {
 	"Level 1 data cache", "Level 1 instruction cache", "Last-level cache", "Data TLB",
 	"Instruction TLB", "Branch predictor", "Local memory",
+};
+
+static const char *const arm_names[][2] = {
+	{ "cycles", "cpu_cycles" }, { "instructions", "inst_retired" },
+	{ "branches", "br_retired" }, { "branch-misses", "br_mis_pred" },
+	{ "cache-references", "l1d_cache" }, { "cache-misses", "l1d_cache_refill" },
+	{ "bus-cycles", "bus_cycles" },
+	{ "stalled-cycles-frontend", "stall_frontend" }, { "stalled-cycles-backend", "stall_backend" },
+	{ "L1-dcache-loads", "l1d_cache" }, { "L1-dcache-load-misses", "l1d_cache_refill" },
+	{ "L1-icache-loads", "l1i_cache" }, { "L1-icache-load-misses", "l1i_cache_refill" },
+	{ "LLC-loads", "ll_cache_rd" }, { "LLC-load-misses", "ll_cache_miss_rd" },
+	{ "dTLB-loads", "l1d_tlb" }, { "dTLB-load-misses", "l1d_tlb_refill" },
+	{ "iTLB-loads", "l1i_tlb" }, { "iTLB-load-misses", "l1i_tlb_refill" },
+	{ "branch-loads", "br_pred" }, { "branch-load-misses", "br_mis_pred" },
 };
 /* clang-format on */
 
@@ -115,6 +130,37 @@ bool generic_find(const char *name, struct event_code *code)
 		}
 	}
 	return find_cache_event(name, code);
+}
+
+const char *generic_meaning(const struct event_code *code)
+{
+	uint64_t id = code->config[0] & PERF_HW_EVENT_MASK;
+
+	if (code->type != PERF_TYPE_HARDWARE ||
+	    (id != PERF_COUNT_HW_CACHE_REFERENCES && id != PERF_COUNT_HW_CACHE_MISSES))
+		return NULL;
+	switch (cpu_identify()->maker) {
+	case MAKER_INTEL:
+		return "on this CPU, of the last-level cache";
+	case MAKER_AMD:
+		return "on this CPU, of the level 2 cache";
+	case MAKER_ARM:
+		return "on this CPU, of the level 1 data cache";
+	default:
+		return NULL;
+	}
+}
+
+const char *generic_arm_name(const struct event_code *code)
+{
+	FOREACH(names, arm_names, ARRAY_SIZE(arm_names)) {
+		struct event_code named = { 0 };
+
+		if (generic_find((*names)[0], &named) && named.type == code->type &&
+		    named.config[0] == (code->config[0] & PERF_HW_EVENT_MASK))
+			return (*names)[1];
+	}
+	return NULL;
 }
 
 static void list_cache_events(size_t cache, size_t operation, event_visitor *visit, void *userdata)

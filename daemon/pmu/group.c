@@ -39,12 +39,7 @@ static LIST_HEAD(, cpu_state) cpu_groups[BUCKETS];
 
 bool group_applies(const struct group_spec *spec, const struct place *place)
 {
-	const struct pmu *pmu = spec->pmu;
-
-	if (!pmu || place->cpu < 0 ||
-	    !(pmu->is_uncore || (pmu->is_core && pmus_get()->n_cores > 1)))
-		return true;
-	return cpulist_has(&pmu->cpus, place->cpu);
+	return !spec->pmu || place->cpu < 0 || pmu_counts_on(spec->pmu, place->cpu, place->chosen);
 }
 
 /*
@@ -67,8 +62,9 @@ static size_t write_requests(const struct group_spec *spec, const struct place *
 			     struct open_request *requests)
 {
 	size_t n = spec->n + needs_companion(spec, place);
-	uint64_t mode = (place->tid >= 0 && spec->kind != GROUP_OWN_THREAD ? OPEN_INHERIT : 0) |
+	uint64_t mode = (place->tid >= 0 && spec->kind == GROUP_EVENTS ? OPEN_INHERIT : 0) |
 			(place->on_exec ? OPEN_ON_EXEC : 0) |
+			(spec->times_samples ? OPEN_TIMED : 0) |
 			(place->cgroup_fd >= 0 ? OPEN_CGROUP : 0);
 
 	for (size_t i = 0; i < n; i++)
@@ -150,6 +146,22 @@ static bool can_share(const struct cpu_state *state, const struct group_spec *sp
 	       memcmp(state->spec.codes, spec->codes, spec->n * sizeof(*spec->codes)) == 0;
 }
 
+/* Make the group one that others may share. */
+static int list_on_cpu(struct group *group, const struct group_spec *spec,
+		       const struct place *place)
+{
+	struct cpu_state *state = NEW(struct cpu_state);
+
+	*state = (struct cpu_state){ .group = group, .spec = *spec, .place = *place, .users = 1 };
+	state->place.chosen = NULL;
+	group->on_cpu = state;
+	LIST_INSERT_HEAD(&cpu_groups[place->cpu % BUCKETS], state, link);
+	if (place->cgroup_fd < 0)
+		return 0;
+	state->place.cgroup_fd = fcntl(place->cgroup_fd, F_DUPFD_CLOEXEC, 0);
+	return state->place.cgroup_fd < 0 ? -errno : 0;
+}
+
 static int share_or_open(const struct group_spec *spec, const struct place *place,
 			 struct group **ret_group)
 {
@@ -163,20 +175,9 @@ static int share_or_open(const struct group_spec *spec, const struct place *plac
 		}
 	}
 
-	state = NEW(struct cpu_state);
-	*state = (struct cpu_state){
-		.group = group_new(spec), .spec = *spec, .place = *place, .users = 1
-	};
-	state->group->on_cpu = state;
-	LIST_INSERT_HEAD(&cpu_groups[place->cpu % BUCKETS], state, link);
-	*ret_group = state->group;
-
-	if (place->cgroup_fd >= 0) {
-		state->place.cgroup_fd = fcntl(place->cgroup_fd, F_DUPFD_CLOEXEC, 0);
-		if (state->place.cgroup_fd < 0)
-			return -errno;
-	}
-	return spec->kind == GROUP_BUSY ? 0 : open_on_cpu(state->group);
+	*ret_group = group_new(spec);
+	int r = list_on_cpu(*ret_group, spec, place);
+	return r < 0 || spec->kind == GROUP_BUSY ? r : open_on_cpu(*ret_group);
 }
 
 size_t groups_request(const struct group_spec *specs, size_t n, const struct place *place,
@@ -193,9 +194,8 @@ size_t groups_request(const struct group_spec *specs, size_t n, const struct pla
 	return n_requests;
 }
 
-/* All in one batch, so that few threads can be born between the first group and the last. */
-static int open_on_thread(const struct group_spec *specs, size_t n, const struct place *place,
-			  struct group **groups)
+static int open_batch(const struct group_spec *specs, size_t n, const struct place *place,
+		      struct group **groups)
 {
 	struct open_request requests[OPENER_BATCH];
 	int fds[OPENER_BATCH], r = 0;
@@ -218,6 +218,21 @@ static int open_on_thread(const struct group_spec *specs, size_t n, const struct
 		if (r == 0 && !place->on_exec && groups[i]->n > 1 &&
 		    group_read(groups[i], false) != GROUP_FRESH)
 			r = -EAGAIN;
+	}
+	return r;
+}
+
+/* In as few batches as can be, so that few threads are born between the first group and the last.
+ */
+static int open_on_thread(const struct group_spec *specs, size_t n, const struct place *place,
+			  struct group **groups)
+{
+	int r = 0;
+
+	for (size_t first = 0, end = 0; r == 0 && first < n; first = end) {
+		for (size_t cost = 0; end < n && cost + specs[end].n <= OPENER_BATCH; end++)
+			cost += specs[end].n;
+		r = open_batch(specs + first, end - first, place, groups + first);
 	}
 	return r;
 }
@@ -333,4 +348,44 @@ unsigned group_outages(const struct group *group)
 int group_fd(const struct group *group)
 {
 	return group->n_fds > 0 ? group->fds[0] : -1;
+}
+
+void group_save(const struct group *group, struct saved *saved)
+{
+	const struct cpu_state *state = group->on_cpu;
+
+	saved_put(saved, group->n_fds);
+	FOREACH(fd, group->fds, group->n_fds)
+		saved_put_fd(saved, *fd);
+	FOREACH(reading, group->readings, group->n)
+		saved_put_reading(saved, reading);
+	if (!state)
+		return;
+	FOREACH(base, state->base, group->n)
+		saved_put_reading(saved, base);
+	saved_put(saved, state->away);
+	saved_put(saved, state->outages);
+	saved->reopenings += state->outages;
+}
+
+struct group *group_restore(const struct group_spec *spec, const struct place *place,
+			    struct saved *saved)
+{
+	struct group *group = group_new(spec);
+	size_t n_fds = saved_get_count(saved);
+
+	saved->failed |= n_fds > ARRAY_SIZE(group->fds);
+	while (!saved->failed && group->n_fds < n_fds)
+		group->fds[group->n_fds++] = saved_get_fd(saved);
+	FOREACH(reading, group->readings, group->n)
+		*reading = saved_get_reading(saved);
+	if (place->tid >= 0)
+		return group;
+
+	saved->failed |= list_on_cpu(group, spec, place) < 0;
+	FOREACH(base, group->on_cpu->base, group->n)
+		*base = saved_get_reading(saved);
+	group->on_cpu->away = saved_get(saved);
+	group->on_cpu->outages = (unsigned)saved_get(saved);
+	return group;
 }

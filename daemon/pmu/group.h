@@ -5,6 +5,7 @@
 
 #include "common/model/reading.h"
 #include "daemon/pmu/pmu.h"
+#include "daemon/pmu/saved.h"
 
 #define GROUP_MAX 16
 
@@ -12,6 +13,7 @@ enum group_kind {
 	GROUP_EVENTS,
 	GROUP_OWN_THREAD, /* not inherited by the threads that its own starts */
 	GROUP_BUSY,       /* one pseudo-event: see busy.h */
+	GROUP_ANCHOR,     /* neither inherited nor read: see grouping.c */
 };
 
 struct group_spec {
@@ -20,6 +22,7 @@ struct group_spec {
 	struct event_code codes[GROUP_MAX];
 	size_t n;
 	uint64_t sample_period;
+	bool times_samples;
 };
 
 /* A thread (on one CPU or on any), a CPU, or a cgroup on a CPU. */
@@ -28,6 +31,7 @@ struct place {
 	int cpu;       /* -1 for any */
 	int cgroup_fd; /* borrowed; -1 for none */
 	uint64_t cgroup_id;
+	const struct cpulist *chosen; /* borrowed: the CPUs that are counted, or NULL for all */
 	bool on_exec;
 	const int *opened; /* of a thread: NULL, or the opener's answers to groups_request */
 };
@@ -39,7 +43,10 @@ size_t group_cost(const struct group_spec *spec, const struct place *place);
 /* Whether the group's PMU covers the place. */
 bool group_applies(const struct group_spec *spec, const struct place *place);
 
-/* What groups_open would ask of the opener at a thread, so that several can share a round trip. */
+/*
+ * What groups_open would ask of the opener at a thread, so that several can share a round trip.
+ * The groups must fit one batch.
+ */
 size_t groups_request(const struct group_spec *specs, size_t n, const struct place *place,
 		      struct open_request *ret_requests);
 /*
@@ -67,3 +74,8 @@ const struct reading *group_readings(const struct group *group);
 unsigned group_outages(const struct group *group);
 /* The leader's descriptor. */
 int group_fd(const struct group *group);
+
+void group_save(const struct group *group, struct saved *saved);
+/* A group that has descriptors of its own, and that later sessions may share. Never NULL. */
+struct group *group_restore(const struct group_spec *spec, const struct place *place,
+			    struct saved *saved);

@@ -5,6 +5,7 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
+#include <sys/utsname.h>
 #include <sys/wait.h>
 
 #include "common/base/alloc.h"
@@ -18,6 +19,7 @@
 
 #define QUICK_CLOSES 32 /* at about 20 us each */
 #define YIELD_US 100
+#define OLDEST_KERNEL "5.12"
 
 struct closes {
 	struct job job;
@@ -154,10 +156,25 @@ struct kernel kernel = {
 	.yield = yield,
 };
 
+/* Samples are asked for in a layout that came with this version. */
+static int check_kernel_version(struct error *err)
+{
+	struct utsname names;
+
+	if (uname(&names) < 0 || strverscmp(names.release, OLDEST_KERNEL) >= 0)
+		return 0;
+	error_fill(err, ERROR_LOCAL, "",
+		   "perfmond needs Linux " OLDEST_KERNEL " or later, and this is %s",
+		   names.release);
+	return error_advise(err, -ENOSYS, "boot a newer kernel");
+}
+
 int linux_start(struct opener_greeting *ret_greeting, struct error *err)
 {
 	int pair[2];
 
+	if (check_kernel_version(err) < 0)
+		return -ENOSYS;
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0)
 		return error_errno(err, "cannot make a socket for the opener");
 	opener_fd = pair[0];

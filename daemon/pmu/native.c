@@ -4,6 +4,7 @@
 
 /* libpfm4 has a copy of the kernel's header; this keeps it out in favour of the real one. */
 #define __PERFMON_PERF_EVENT_H__ /* NOLINT(bugprone-reserved-identifier) */
+#include <fnmatch.h>
 #include <perfmon/pfmlib_perf_event.h>
 
 static bool started;
@@ -21,6 +22,11 @@ void native_forget(void)
 	if (started)
 		pfm_terminate();
 	started = false;
+}
+
+static bool names_guest_or_host(const char *name)
+{
+	return fnmatch("*[:.]@(mg|mh|g)?([:.=]*)", name, FNM_EXTMATCH) == 0;
 }
 
 int native_find(const char *name, struct event_code *code, struct error *err)
@@ -43,6 +49,10 @@ int native_find(const char *name, struct event_code *code, struct error *err)
 	if (attr.exclude_user != attr.exclude_kernel)
 		code->flags = EVENT_EXCLUDE_HV |
 			      (attr.exclude_user ? EVENT_EXCLUDE_USER : EVENT_EXCLUDE_KERNEL);
+	/* libpfm4 leaves guests out unless it is told otherwise, and we count them. */
+	if (names_guest_or_host(name))
+		code->flags |= (attr.exclude_guest ? EVENT_EXCLUDE_GUEST : 0) |
+			       (attr.exclude_host ? EVENT_EXCLUDE_HOST : 0);
 	return 0;
 }
 

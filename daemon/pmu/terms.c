@@ -2,6 +2,7 @@
 
 #include <strings.h>
 
+#include "common/base/alloc.h"
 #include "common/base/cleanup.h"
 #include "common/base/parse.h"
 #include "common/base/text.h"
@@ -45,11 +46,10 @@ static void read_unit(const struct pmu *pmu, const char *name, struct event *eve
 int terms_apply_listed(const struct pmu *pmu, const char *name, struct event *event,
 		       struct event_code *code)
 {
-	SCOPED(strv) struct strv names = { 0 };
+
 	const char *listed = NULL;
 
-	pmu_list_events(pmu, &names);
-	FOREACH(candidate, names.items, names.n)
+	FOREACH(candidate, pmu->events.items, pmu->events.n)
 		if (strcasecmp(*candidate, name) == 0)
 			listed = *candidate;
 	AUTO_FREE char *terms = listed ? pmu_read_event(pmu, listed, "") : NULL;
@@ -69,11 +69,10 @@ int terms_apply_listed(const struct pmu *pmu, const char *name, struct event *ev
 
 static int unknown_term(const struct pmu *pmu, const char *name, struct error *err)
 {
-	SCOPED(strv) struct strv names = { 0 };
+
 	struct suggestion suggestion = { .word = name };
 
-	pmu_list_events(pmu, &names);
-	FOREACH(candidate, names.items, names.n)
+	FOREACH(candidate, pmu->events.items, pmu->events.n)
 		suggestion_offer(&suggestion, *candidate);
 	FOREACH(field, pmu->fields, pmu->n_fields)
 		suggestion_offer(&suggestion, field->name);
@@ -122,38 +121,16 @@ static int apply_term(const struct pmu *pmu, char *value, bool alone, struct eve
 	return unknown_term(pmu, name, err);
 }
 
-static int unknown_pmu(const char *name, struct error *err)
+int terms_apply(const struct pmu *pmu, const char *terms, struct event *event,
+		struct event_code *code, struct error *err)
 {
-	const struct pmus *pmus = pmus_get();
-	struct suggestion suggestion = { .word = name };
+	AUTO_FREE char *copy = xstrdup(terms);
+	const char *comma = strchr(terms, ',');
+	/* A generic event has no fields, but may be given a name. */
+	bool alone = !comma || (text_after(comma, ",name=") && comma == strrchr(terms, ','));
+	int r = 0;
 
-	FOREACH(pmu, pmus->items, pmus->n)
-		suggestion_offer(&suggestion, pmu->name);
-	error_fill(err, ERROR_LOCAL, "", "this machine has no PMU named \"%s\"", name);
-	if (suggestion.best[0])
-		error_fill_remedy(err, "did you mean \"%s\"?", suggestion.best);
-	return -ENODEV;
-}
-
-int terms_parse(char *text, struct event *event, struct encoding *ret_encoding, struct error *err)
-{
-	const char *name = strsep(&text, "/");
-	char *terms = strsep(&text, "/");
-
-	if (!text || text[0] || !terms[0])
-		return error_set(err, -EINVAL,
-				 "expected PMU/TERM,TERM.../ and then modifiers such as u");
-	const struct pmu *pmu = pmu_by_name(name);
-	if (!pmu)
-		return unknown_pmu(name, err);
-
-	struct event_code code = { .type = pmu->type };
-	bool alone = !strchr(terms, ',');
-	while (terms) {
-		int r = apply_term(pmu, strsep(&terms, ","), alone, event, &code, err);
-		if (r < 0)
-			return r;
-	}
-	*ret_encoding = (struct encoding){ pmu, code };
-	return 0;
+	for (char *rest = copy; r == 0 && rest;)
+		r = apply_term(pmu, strsep(&rest, ","), alone, event, code, err);
+	return r;
 }

@@ -74,7 +74,8 @@ static struct place place_on_cpu(const struct target *target, int cpu)
 	return (struct place){ .tid = -1,
 			       .cpu = cpu,
 			       .cgroup_fd = target->cgroup_fd,
-			       .cgroup_id = target->cgroup_id };
+			       .cgroup_id = target->cgroup_id,
+			       .chosen = target->all_cpus ? NULL : &target->cpus };
 }
 
 size_t counters_cpu_cost(const struct counters *counters, const struct target *target, int cpu)
@@ -109,7 +110,7 @@ size_t counters_request_thread(const struct counters *counters, pid_t tid, bool 
 	const struct plan *plan = counters->plan;
 	struct place place = place_on_thread(tid, on_exec);
 
-	return plan->threads_per_cpu
+	return plan->threads_per_cpu || plan->n_cells > OPENER_BATCH
 		       ? 0
 		       : groups_request(plan->groups, plan->n_groups, &place, ret_requests);
 }
@@ -283,7 +284,7 @@ struct slice *counters_cut(struct counters *counters)
 	struct slice *slice = gather(counters, SPAN_INTERVAL, counters->interval_flags);
 
 	FOREACH(site, counters->sites, counters->n_sites)
-		site_cut(*site);
+		site_cut(*site, SPAN_INTERVAL);
 	/* What has escaped stays so. */
 	FOREACH(flags, counters->interval_flags, counters->plan->n_cells)
 		*flags &= TALLY_ESCAPED | TALLY_MISSED_TASKS;
@@ -293,6 +294,16 @@ struct slice *counters_cut(struct counters *counters)
 struct slice *counters_totals(const struct counters *counters)
 {
 	return gather(counters, SPAN_TOTAL, counters->total_flags);
+}
+
+void counters_reset(struct counters *counters)
+{
+	FOREACH(site, counters->sites, counters->n_sites) {
+		site_cut(*site, SPAN_INTERVAL);
+		site_cut(*site, SPAN_TOTAL);
+	}
+	for (size_t i = 0; i < counters->plan->n_cells; i++)
+		counters->total_flags[i] = counters->interval_flags[i] = 0;
 }
 
 const struct part_labels *counters_labels(const struct counters *counters)
@@ -316,5 +327,75 @@ int counters_visit_sampled(const struct counters *counters, sampled_visitor *vis
 				return r;
 		}
 	}
+	return 0;
+}
+
+/* All that the meaning of the saved cells and descriptors depends on. */
+static void describe_layout(const struct plan *plan, struct saved *layout)
+{
+	saved_put(layout, plan->n_cells);
+	for (size_t i = 0; i < plan->n_groups; i++) {
+		const struct group_spec *spec = &plan->groups[i];
+
+		saved_put(layout, spec->kind);
+		saved_put_bytes(layout, spec->codes, spec->n * sizeof(*spec->codes));
+		FOREACH(cell, plan->group_cells[i].cells, spec->n)
+			saved_put(layout, *cell);
+	}
+}
+
+void counters_save(const struct counters *counters, struct saved *saved)
+{
+	SCOPED(saved) struct saved layout = { 0 };
+
+	describe_layout(counters->plan, &layout);
+	saved_put_bytes(saved, layout.bytes.data, layout.bytes.size);
+	for (size_t i = 0; i < counters->plan->n_cells; i++) {
+		saved_put(saved, counters->total_flags[i]);
+		saved_put(saved, counters->interval_flags[i]);
+	}
+	saved_put(saved, counters->labels.n);
+	FOREACH(label, counters->labels.items, counters->labels.n)
+		part_label_save(label, saved);
+	saved_put(saved, counters->n_sites);
+	FOREACH(site, counters->sites, counters->n_sites)
+		site_save(*site, saved);
+}
+
+static bool has_same_layout(const struct plan *plan, struct saved *saved)
+{
+	SCOPED(saved) struct saved layout = { 0 };
+
+	describe_layout(plan, &layout);
+	AUTO_FREE char *old = xcalloc(1, layout.bytes.size);
+	saved_get_bytes(saved, old, layout.bytes.size);
+	return !saved->failed && memcmp(old, layout.bytes.data, layout.bytes.size) == 0;
+}
+
+int counters_restore(const struct plan *plan, const struct target *target, struct saved *saved,
+		     struct counters **ret_counters)
+{
+	if (!has_same_layout(plan, saved))
+		return -EPROTO;
+
+	struct counters *counters = counters_new(plan);
+	for (size_t i = 0; i < plan->n_cells; i++) {
+		counters->total_flags[i] = (unsigned)saved_get(saved);
+		counters->interval_flags[i] = (unsigned)saved_get(saved);
+	}
+	for (size_t n = saved_get_count(saved); n > 0 && !saved->failed; n--)
+		*PUSH(counters->labels.items, counters->labels.n) = part_label_restore(saved);
+	for (size_t n = saved_get_count(saved); n > 0 && !saved->failed; n--) {
+		struct site *site = site_restore(plan, place_on_cpu(target, NONE), saved);
+
+		*PUSH(counters->sites, counters->n_sites) = site;
+		saved->failed |= site->row > counters->labels.n;
+	}
+	if (saved->failed) {
+		counters_free(counters);
+		return -EPROTO;
+	}
+	counters->begun = true;
+	*ret_counters = counters;
 	return 0;
 }

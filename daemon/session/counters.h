@@ -15,7 +15,7 @@ void counters_free(struct counters *counters);
 /* The descriptors that one more thread takes, or the target on one more CPU. */
 size_t counters_thread_cost(const struct counters *counters);
 size_t counters_cpu_cost(const struct counters *counters, const struct target *target, int cpu);
-/* What one more thread needs of the opener. 0 if it takes a round trip for each CPU. */
+/* What one more thread needs of the opener. 0 if it takes round trips of its own. */
 size_t counters_request_thread(const struct counters *counters, pid_t tid, bool on_exec,
 			       struct open_request *ret_requests);
 /*
@@ -49,8 +49,19 @@ void counters_flag(struct counters *counters, size_t cell, unsigned flags);
 /* Close the open interval at the last poll. The caller sets the slice's times. */
 struct slice *counters_cut(struct counters *counters);
 struct slice *counters_totals(const struct counters *counters);
+/* Forget the totals and their flags, and count on from the last poll. */
+void counters_reset(struct counters *counters);
 const struct part_labels *counters_labels(const struct counters *counters);
 
 /* Stops at, and returns, the first result below 0. */
 typedef int sampled_visitor(void *userdata, size_t cell, int cpu, int fd);
 int counters_visit_sampled(const struct counters *counters, sampled_visitor *visit, void *userdata);
+
+/*
+ * Save counters that have begun and are not sampled, without reading them. Once they are restored,
+ * a poll counts all that has happened since the last one before the save.
+ */
+void counters_save(const struct counters *counters, struct saved *saved);
+/* -EPROTO if the state is damaged, or is that of other groups than the plan's. */
+int counters_restore(const struct plan *plan, const struct target *target, struct saved *saved,
+		     struct counters **ret_counters);

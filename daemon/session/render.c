@@ -3,6 +3,7 @@
 #include "common/base/alloc.h"
 #include "common/base/clock.h"
 #include "common/base/text.h"
+#include "daemon/session/shares.h"
 
 /*
  * Some hypervisors offer counters that count next to nothing. The slowest real CPU does a hundred
@@ -11,7 +12,14 @@
 #define LEAST_EVENTS_PER_SECOND 1e5
 #define SHORTEST_JUDGED_NS (10 * NS_PER_MS)
 #define HIGHEST_CPI 1e5
-#define REASON_IMPLAUSIBLE "the PMU reports too few events for a busy CPU; see perfmonctl doctor"
+/* An estimate from less of the time than this gets a warning. */
+#define LEAST_SOUND_SHARE 0.2
+/* Released clients refuse a value with more. */
+#define MOST_READINGS 64
+
+#define REASON_WATCHDOG                                                                            \
+	REASON_NEVER_SCHEDULED                                                                     \
+	"; the NMI watchdog holds one, which sysctl kernel.nmi_watchdog=0 frees"
 
 static const struct {
 	enum tally_flags flag;
@@ -22,7 +30,8 @@ static const struct {
 	{ TALLY_MISSED_TASKS, "some threads or processes could not be counted" },
 	{ TALLY_CPU_AWAY, "a CPU was offline" },
 	{ TALLY_THROTTLED, "it was suspended for a while, since samples came too fast" },
-	{ TALLY_OTHER_CORES, "it was counted only while on this kind of core" },
+	{ TALLY_OTHER_CORES, "it was counted only on the kind of core that has it" },
+	{ TALLY_UNTIMED, "other users of the counters hid how long it ran on each kind of core" },
 	{ TALLY_STALE, "a counter could not be read" },
 };
 
@@ -32,6 +41,8 @@ struct view {
 	const struct slice *slice;
 	const struct tally *row;
 	bool is_part;
+	bool is_total;     /* of a whole run */
+	bool of_each_kind; /* the other kinds of core have events of their own */
 };
 
 /* A task is busy whenever it is counted. A CPU may sleep, and a mode may be rare. */
@@ -51,15 +62,17 @@ static bool is_implausible(const struct view *view, const struct plan_event *pla
 static void judge(const struct view *view, const struct tally *tally, struct value *value)
 {
 	bool has_nothing = tally->seen_ns == 0 && tally->raw.count == 0;
+	unsigned flags = tally->flags & ~(view->of_each_kind ? TALLY_OTHER_CORES : 0);
 
-	if (!(tally->flags & TALLY_OPENED))
+	if (!(flags & TALLY_OPENED) && !view->of_each_kind)
 		value_degrade(value, STATUS_NOT_COUNTED, "its PMU does not count on this CPU");
 	if (tally->blind_ns > 0 && has_nothing)
-		value_degrade(value, STATUS_NOT_COUNTED, REASON_NEVER_SCHEDULED);
+		value_degrade(value, STATUS_NOT_COUNTED,
+			      view->plan->has_watchdog ? REASON_WATCHDOG : REASON_NEVER_SCHEDULED);
 	if ((tally->flags & TALLY_CPU_AWAY) && has_nothing)
 		value_degrade(value, STATUS_NOT_COUNTED, "the CPU was offline");
 	FOREACH(shortfall, shortfalls, ARRAY_SIZE(shortfalls))
-		if (tally->flags & shortfall->flag)
+		if (flags & shortfall->flag)
 			value_degrade(value, STATUS_PARTIAL, shortfall->reason);
 
 	/* Threads' time on a CPU is alike enough to stand for one another; a CPU's may be idle. */
@@ -71,9 +84,43 @@ static void judge(const struct view *view, const struct tally *tally, struct val
 		value_degrade(value, STATUS_SCALED, NULL);
 }
 
-static void fill_event(const struct view *view, size_t index, struct value *value)
+static void add_readings(const struct event *event, const struct tally *tallies,
+			 struct value *value)
 {
-	const struct plan_event *planned = &view->plan->events[index];
+	for (size_t i = 0; i < event->n_encodings; i++) {
+		const struct pmu *pmu = event->encodings[i].pmu;
+		char family[sizeof(pmu->name)];
+
+		if (event->n_encodings > MOST_READINGS)
+			text_copy(family, pmu_family_length(event->encodings[0].pmu) + 1,
+				  pmu->name);
+		value_add_reading(value,
+				  event->n_encodings > MOST_READINGS
+					  ? family
+					  : encoding_pmu_name(&event->encodings[i]),
+				  &tallies[i].raw);
+	}
+}
+
+/* What a reader of a sound number would not expect, or NULL. */
+static const char *remark_on(const struct view *view, const struct plan_event *planned)
+{
+	const struct event *event = &planned->event;
+	const struct pmu *pmu = event->encodings[0].pmu;
+
+	if (pmu && pmu->is_uncore && (view->is_part || !view->plan->counts_all_cpus))
+		return "it covers the whole package, with the CPUs that were not asked for";
+	if (view->is_part && (view->row[planned->first_cell].flags & TALLY_OFFSPRING))
+		return "includes threads or processes that it started";
+	if (view->is_total && event_is_clock(event) && view->plan->target_kind == TARGET_CPUS &&
+	    !planned->is_busy_time)
+		return "includes idle time; cpus-utilized does not";
+	return view->is_total ? event->remark : NULL;
+}
+
+static void fill_event(const struct view *view, const struct plan_event *planned,
+		       struct value *value)
+{
 	const struct event *event = &planned->event;
 
 	TEXT_COPY(value->unit, event->unit);
@@ -85,19 +132,30 @@ static void fill_event(const struct view *view, size_t index, struct value *valu
 	const struct tally *tally = &view->row[planned->first_cell];
 	value->number = event_is_clock(event) ? tally->estimate / (double)NS_PER_S
 					      : tally->estimate * event->scale;
-	for (size_t i = 0; i < event->n_encodings; i++)
-		value_add_reading(value, encoding_pmu_name(&event->encodings[i]), &tally[i].raw);
+	add_readings(event, tally, value);
 	judge(view, tally, value);
-	if (is_implausible(view, planned))
+	value->is_implausible = is_implausible(view, planned);
+	if (value->is_implausible)
 		value_degrade(value, STATUS_PARTIAL, REASON_IMPLAUSIBLE);
-	if (view->is_part && (tally->flags & TALLY_OFFSPRING) && !value->reason)
-		value->reason = xstrdup("includes threads or processes that it started");
+	if (!value->reason)
+		value->reason = xstrdup(remark_on(view, planned));
+}
+
+/* The event's own enabled time is the task's clock, over exactly the same stretch. */
+static double counted_seconds(const struct view *view, const struct plan_event *planned)
+{
+	if (planned->status != STATUS_COUNTED)
+		return 0;
+
+	const struct tally *tally = &view->row[planned->first_cell];
+	return ns_to_s(tally->seen_ns +
+		       (view->plan->target_kind == TARGET_CPUS ? 0 : tally->blind_ns));
 }
 
 static bool ratio_is_implausible(const struct view *view, const struct plan_metric *metric,
 				 double ratio)
 {
-	const struct plan_event *above = &view->plan->events[metric->above];
+	const struct plan_event *above = &view->plan->events[metric->event];
 
 	if (!event_has_all_modes(&above->event))
 		return false;
@@ -107,70 +165,157 @@ static bool ratio_is_implausible(const struct view *view, const struct plan_metr
 	       ratio < 1 / HIGHEST_CPI;
 }
 
-static void fill_derived(const struct view *view, const struct plan_metric *metric,
-			 struct value *value)
+/* Add the value, all but the number of one that is derived. */
+static struct value *add_value(const struct view *view, const struct plan_metric *metric,
+			       struct metrics *into)
 {
-	const struct plan_event *events = view->plan->events;
-	SCOPED(value) struct value above = { 0 };
-	SCOPED(value) struct value below = { 0 };
-	bool is_ratio = metric->row->kind == METRIC_RATIO;
+	struct value *value = PUSH(into->values, into->n);
+	const struct metric *row = metric->row;
 
-	fill_event(view, metric->above, &above);
-	below.name = xstrdup(is_ratio ? metric->row->below : "time");
-	if (is_ratio) {
-		fill_event(view, metric->below, &below);
-	} else if (metric->row->kind == METRIC_UTILIZATION) {
-		below.number = ns_to_s(view->slice->active_ns);
-	} else if (value_is_known(&above)) {
-		/* The event's own enabled time is the task's clock, over exactly the same stretch.
-		 */
-		const struct tally *tally = &view->row[events[metric->above].first_cell];
+	value->name = xstrdup(metric->name);
+	value->higher_is_better = row ? row->higher_is_better : metric->higher_is_better;
+	value->formula = xstrdup(metric->formula_text);
+	value->kind = metric->formula ? VALUE_FORMULA : VALUE_COUNT;
+	if (metric->unit)
+		TEXT_COPY(value->unit, metric->unit);
 
-		above.number = tally->estimate;
-		below.number = (double)tally->seen_ns;
+	switch (metric->source) {
+	case SOURCE_EVENT:
+		fill_event(view, &view->plan->events[metric->event], value);
+		break;
+	case SOURCE_WALL_CLOCK:
+	case SOURCE_COUNTED_TIME:
+		TEXT_COPY(value->unit, "s");
+		value->number = metric->source == SOURCE_WALL_CLOCK
+					? ns_to_s(view->slice->active_ns)
+					: counted_seconds(view, &view->plan->events[metric->event]);
+		break;
+	case SOURCE_NONE:
+		value_degrade(value, STATUS_UNSUPPORTED, metric->reason);
+		break;
+	case SOURCE_FORMULA:
+		FOREACH(input, metric->inputs.items, metric->inputs.n)
+			add_value(view, input, &value->inputs);
+		break;
+	case SOURCE_TOPDOWN:
+		break;
 	}
+	return value;
+}
 
-	if (is_implausible(view, &events[metric->above]) ||
-	    (is_ratio && is_implausible(view, &events[metric->below])))
-		value_degrade(value, STATUS_NOT_COUNTED, REASON_IMPLAUSIBLE);
-	value_divide(value, &above, &below);
-	if (is_ratio && value_is_known(value) && ratio_is_implausible(view, metric, value->number))
-		value_degrade(value, STATUS_NOT_COUNTED, REASON_IMPLAUSIBLE);
+static void derive(const struct view *view, const struct plan_metric *metric, struct value *value,
+		   const struct metrics *siblings)
+{
+	value_derive_parsed(value, metric->formula, siblings);
+	if (metric->reason)
+		value_degrade(value, STATUS_PARTIAL, metric->reason);
+	if (!metric->row || metric->row->kind != METRIC_RATIO || !value_is_known(value))
+		return;
+	if (ratio_is_implausible(view, metric, value->number)) {
+		value->is_implausible = true;
+		value_derive_parsed(value, metric->formula, siblings);
+	} else if (view->is_total && !value->reason) {
+		value->reason = xstrdup(view->plan->events[metric->event].event.remark);
+	}
+}
+
+/* A run's totals keep the counts that the shares come from, in `evidence`. */
+static void fill_shares(const struct view *whole, const struct plan_tree *tree,
+			struct shares *shares, struct metrics *evidence)
+{
+	struct view view = *whole;
+
+	view.of_each_kind = true;
+	FOREACH(kind, tree->kinds, tree->n_kinds) {
+		SCOPED(metrics) struct metrics terms = { 0 };
+
+		FOREACH(term, kind->terms.items, kind->terms.n) {
+			struct value *value = add_value(&view, term, &terms);
+
+			if (term->source == SOURCE_FORMULA) {
+				derive(&view, term, value, &terms);
+			} else if (view.is_total) {
+				char *name = metrics_unique_name(evidence, term->name);
+				struct value *copy = metrics_add_copy(evidence, value);
+
+				free(copy->name);
+				copy->name = name;
+			}
+		}
+		shares_add(shares, kind->model, &terms);
+	}
+	if (tree->lacks_a_kind)
+		value_degrade(&shares->slots, STATUS_PARTIAL,
+			      "one kind of core has no top-down events that perfmond knows of");
+}
+
+static void fill_tree(const struct view *view, size_t tree, struct metrics *into)
+{
+	SCOPED(shares) struct shares shares = { 0 };
+	SCOPED(metrics) struct metrics evidence = { 0 };
+
+	fill_shares(view, &view->plan->trees[tree], &shares, &evidence);
+	for (size_t i = 0; i < into->n; i++) {
+		const struct plan_metric *metric = &view->plan->metrics[i];
+		struct value *value = &into->values[i];
+
+		if (metric->source != SOURCE_TOPDOWN || metric->tree != tree)
+			continue;
+
+		const struct value *from =
+			metric->category < 0 ? &shares.slots : &shares.categories[metric->category];
+		if (metric->category < 0)
+			metrics_accumulate(&value->inputs, &evidence);
+		else
+			value = metrics_add(&value->inputs, TOPDOWN_SLOTS_TERM, NULL, 0);
+		value->number = value_is_known(from) ? from->number : 0;
+		value->status = from->status;
+		value->reason = xstrdup(from->reason);
+		value->is_implausible = from->is_implausible;
+	}
 }
 
 static void fill_metrics(const struct view *view, struct metrics *into)
 {
-	FOREACH(metric, view->plan->metrics, view->plan->n_metrics) {
-		struct value *value =
-			metrics_add(into, metric->name, metric->row ? metric->row->unit : NULL, 0);
+	const struct plan *plan = view->plan;
 
-		if (!metric->row)
-			fill_event(view, metric->above, value);
-		else if (metric->row->kind == METRIC_WALL_CLOCK)
-			value->number = ns_to_s(view->slice->active_ns);
-		else
-			fill_derived(view, metric, value);
+	FOREACH(metric, plan->metrics, plan->n_metrics)
+		add_value(view, metric, into);
+	for (size_t tree = 0; tree < plan->n_trees; tree++)
+		fill_tree(view, tree, into);
+	for (size_t i = 0; i < plan->n_metrics; i++) {
+		const struct plan_metric *metric = &plan->metrics[i];
+		struct value *value = &into->values[i];
+
+		if (!metric->formula || metric->source == SOURCE_NONE)
+			continue;
+		derive(view, metric, value, into);
+		if (metric->source == SOURCE_TOPDOWN && view->is_total && !value->reason)
+			value->reason = xstrdup(value->inputs.values[0].reason);
 	}
 }
 
-static void fill_rows(const struct plan *plan, const struct part_labels *labels,
-		      const struct slice *slice, struct metrics *metrics, struct parts *parts)
+static void fill_rows(struct view view, const struct part_labels *labels, struct metrics *metrics,
+		      struct parts *parts)
 {
-	fill_metrics(&(struct view){ plan, slice, slice_row(slice, 0), false }, metrics);
-	for (size_t row = 1; row < slice->n_rows; row++) {
+	fill_metrics(&view, metrics);
+	view.is_part = true;
+	view.is_total = false;
+	for (size_t row = 1; row < view.slice->n_rows; row++) {
 		const struct part_label *label = &labels->items[row - 1];
 		struct part *part = parts_add(parts, label->cpu, label->task.tid,
 					      label->name[0] ? label->name : NULL);
 
-		fill_metrics(&(struct view){ plan, slice, slice_row(slice, row), true },
-			     &part->metrics);
+		view.row = slice_row(view.slice, row);
+		fill_metrics(&view, &part->metrics);
 	}
 }
 
 static const struct plan_event *sampled_event(const struct plan *plan, size_t metric)
 {
-	const struct plan_event *event =
-		plan->metrics[metric].row ? NULL : &plan->events[plan->metrics[metric].above];
+	const struct plan_event *event = plan->metrics[metric].source == SOURCE_EVENT
+						 ? &plan->events[plan->metrics[metric].event]
+						 : NULL;
 
 	return event && event->is_sampled && event->status == STATUS_COUNTED ? event : NULL;
 }
@@ -178,10 +323,15 @@ static const struct plan_event *sampled_event(const struct plan *plan, size_t me
 void render_interval(const struct plan *plan, const struct part_labels *labels,
 		     const struct slice *slice, struct interval *into)
 {
+	uint64_t length_ns = slice->end_ns - slice->start_ns;
+
 	*into = (struct interval){ .start_ns = slice->start_ns,
 				   .end_ns = slice->end_ns,
-				   .ticks = slice->ticks };
-	fill_rows(plan, labels, slice, &into->metrics, &into->parts);
+				   .ticks = slice->ticks,
+				   .paused_ns = length_ns - MIN(length_ns, slice->active_ns),
+				   .user_only = plan->user_only };
+	fill_rows((struct view){ .plan = plan, .slice = slice, .row = slice_row(slice, 0) }, labels,
+		  &into->metrics, &into->parts);
 
 	for (size_t i = 0; i < plan->n_metrics; i++) {
 		const struct plan_event *event = sampled_event(plan, i);
@@ -190,7 +340,7 @@ void render_interval(const struct plan *plan, const struct part_labels *labels,
 		if (event && slice->cells[event->first_cell].lost_samples > 0)
 			value_sampling(value)->lost = slice->cells[event->first_cell].lost_samples;
 		FOREACH(taken, slice->samples, event ? slice->n_samples : 0) {
-			if (taken->event == plan->metrics[i].above) {
+			if (taken->event == plan->metrics[i].event) {
 				struct sampling *sampling = value_sampling(value);
 				*PUSH(sampling->samples, sampling->n_samples) = taken->sample;
 			}
@@ -216,27 +366,42 @@ static void add_sampling(const struct sampling *sampling, struct value *value,
 			"sampling was throttled by the kernel or by MaxSampleRatePerUser=; use a longer sample period");
 }
 
+static bool was_seldom_counted(const struct view *view, const struct plan_event *planned)
+{
+	uint64_t running_ns = 0;
+
+	if (planned->status != STATUS_COUNTED)
+		return false;
+
+	const struct tally *first = &view->row[planned->first_cell];
+	FOREACH(cell, first, planned->event.n_encodings)
+		running_ns += cell->raw.running_ns;
+	return (first->flags & TALLY_SCALED) &&
+	       (double)running_ns < LEAST_SOUND_SHARE * (double)(first->seen_ns + first->blind_ns);
+}
+
 void render_totals(const struct plan *plan, const struct part_labels *labels,
 		   const struct slice *slice, const struct sampling *samplings, struct run *into,
 		   struct strv *warnings)
 {
-	const struct view whole = { plan, slice, slice_row(slice, 0), false };
+	const struct view whole = {
+		.plan = plan, .slice = slice, .row = slice_row(slice, 0), .is_total = true
+	};
 
-	fill_rows(plan, labels, slice, &into->metrics, &into->parts);
-	for (size_t i = 0; i < plan->n_metrics; i++) {
-		const struct plan_metric *metric = &plan->metrics[i];
-		struct value *value = &into->metrics.values[i];
+	fill_rows(whole, labels, &into->metrics, &into->parts);
+	for (size_t i = 0; samplings && i < plan->n_metrics; i++)
+		if (sampled_event(plan, i))
+			add_sampling(&samplings[plan->metrics[i].event], &into->metrics.values[i],
+				     warnings);
 
-		if (samplings && sampled_event(plan, i))
-			add_sampling(&samplings[metric->above], value, warnings);
-		if (!metric->row && !value->reason && plan->target_kind == TARGET_CPUS &&
-		    event_is_clock(&plan->events[metric->above].event))
-			value->reason = xstrdup("includes idle time; cpus-utilized does not");
-	}
-
-	FOREACH(event, plan->events, plan->n_events)
+	FOREACH(event, plan->events, plan->n_events) {
 		if (is_implausible(&whole, event))
 			strv_add_once(warnings, REASON_IMPLAUSIBLE);
+		if (was_seldom_counted(&whole, event))
+			strv_add_once(
+				warnings,
+				"the events are heavily multiplexed: some were counted for under a fifth of the time, so their estimates are rough; ask for fewer at once");
+	}
 	if (plan->own_cell != NO_CELL && (whole.row[plan->own_cell].flags & TALLY_OFFSPRING))
 		strv_add_once(warnings, WARNING_OFFSPRING);
 }

@@ -1,28 +1,37 @@
 #include "daemon/session/site.h"
 
 #include "common/base/alloc.h"
-#include "common/base/clock.h"
 
-/* Two groups of one running thread are read, and switched in, at slightly different moments. */
-#define SKEW_NS (100 * NS_PER_US)
+#include "daemon/session/scaling.h"
+
+static struct site *site_new(const struct plan *plan)
+{
+	struct site *site = xcalloc(1, sizeof(*site) + plan->n_cells * sizeof(struct site_cell));
+
+	site->plan = plan;
+	site->tracks = xcalloc(plan->n_groups, sizeof(*site->tracks));
+	return site;
+}
+
+static void take_group(struct site *site, size_t index, struct group *group)
+{
+	site->tracks[index].group = group;
+	FOREACH(cell, site->plan->group_cells[index].cells, group ? site->plan->groups[index].n : 0)
+		site->cells[*cell].is_open = true;
+}
 
 int site_open(const struct plan *plan, const struct place *place, struct site **ret_site)
 {
-	struct group *groups[OPENER_BATCH];
+	AUTO_FREE struct group **groups = xcalloc(plan->n_groups, sizeof(struct group *));
 
 	int r = groups_open(plan->groups, plan->n_groups, place, groups);
 	if (r < 0)
 		return r;
 
-	struct site *site = xcalloc(1, sizeof(*site) + plan->n_cells * sizeof(struct site_cell));
-	site->plan = plan;
+	struct site *site = site_new(plan);
 	site->on_exec = place->on_exec;
-	site->tracks = xcalloc(plan->n_groups, sizeof(*site->tracks));
-	for (size_t i = 0; i < plan->n_groups; i++) {
-		site->tracks[i].group = groups[i];
-		FOREACH(cell, plan->group_cells[i].cells, groups[i] ? plan->groups[i].n : 0)
-			site->cells[*cell].is_open = true;
-	}
+	for (size_t i = 0; i < plan->n_groups; i++)
+		take_group(site, i, groups[i]);
 	*ret_site = site;
 	return 0;
 }
@@ -64,6 +73,7 @@ static void poll_group(struct site *site, size_t index, enum poll_mode mode, str
 		deltas[cells[i]] = reading_since(reading, &cell->last);
 		cell->last = *reading;
 		cell->is_stale = state == GROUP_STALE;
+		site->was_stale |= cell->is_stale;
 		if (was_away && (mode != POLL_DISCARD || state == GROUP_AWAY))
 			flag_cell(cell, TALLY_CPU_AWAY);
 	}
@@ -94,13 +104,23 @@ static void confine_to_cpu(const struct plan *plan, struct reading *deltas)
 void site_poll(struct site *site, enum poll_mode mode)
 {
 	const struct plan *plan = site->plan;
-	struct reading deltas[OPENER_BATCH];
+	struct reading deltas[PLAN_MAX_CELLS];
+	bool has_presence = plan->presence_cell != NO_CELL && site->label.task.tid > 0;
+	bool may_rest = has_presence && mode == POLL_COUNT && !site->was_stale;
 
 	memset(deltas, 0, plan->n_cells * sizeof(*deltas));
+	site->was_stale = false;
+	if (has_presence)
+		poll_group(site, plan->presence_group, mode, deltas);
+	/* A thread that has not run since that group was last read has nothing new in the others.
+	 */
+	may_rest = may_rest && !site->was_stale && deltas[plan->presence_cell].running_ns == 0;
+
 	/* Backwards, so that the thread's own time is read last, and is the longer if it is alone.
 	 */
-	for (size_t i = plan->n_groups; i-- > 0;)
-		if (site->tracks[i].group)
+	for (size_t i = plan->n_groups; !may_rest && i-- > 0;)
+		if (site->tracks[i].group && plan->groups[i].kind != GROUP_ANCHOR &&
+		    !(has_presence && i == plan->presence_group))
 			poll_group(site, i, mode, deltas);
 	if (plan->own_cell != NO_CELL &&
 	    site->cells[plan->presence_cell].last.running_ns >
@@ -116,38 +136,6 @@ void site_poll(struct site *site, enum poll_mode mode)
 			reading_add(counted, &deltas[i]);
 }
 
-static void estimate(const struct site *site, const struct plan_event *planned,
-		     struct tally *tallies)
-{
-	const struct event *event = &planned->event;
-	struct reading per_pmu[MAX_CORE_PMUS];
-	struct tally *first = &tallies[planned->first_cell];
-	size_t n = 0;
-
-	for (size_t i = 0; i < event->n_encodings; i++) {
-		first->flags |= first[i].flags;
-		if (site->cells[planned->first_cell + i].is_open)
-			per_pmu[n++] = first[i].raw;
-	}
-	if (n == 0)
-		return;
-
-	struct reading joined = reading_join(per_pmu, n);
-	/* Time on other cores looks like time without a counter, and must not be made up for. */
-	if (site->label.cpu < 0 && event_is_on_some_cores(event) &&
-	    joined.running_ns < joined.enabled_ns) {
-		joined.enabled_ns = joined.running_ns;
-		first->flags |= TALLY_OTHER_CORES;
-	}
-
-	enum status status = reading_scale(&joined, &first->estimate);
-	if (status == STATUS_NOT_COUNTED)
-		first->blind_ns = joined.enabled_ns;
-	else
-		first->seen_ns = joined.enabled_ns;
-	first->flags |= TALLY_OPENED | (status == STATUS_SCALED ? TALLY_SCALED : 0);
-}
-
 void site_tally(const struct site *site, enum span span, struct tally *ret_tallies)
 {
 	const struct plan *plan = site->plan;
@@ -157,19 +145,66 @@ void site_tally(const struct site *site, enum span span, struct tally *ret_talli
 
 		ret_tallies[i] = (struct tally){
 			.raw = cell->counted[span],
-			.flags = cell->flags[span] | (cell->is_stale ? TALLY_STALE : 0) |
+			.flags = cell->flags[span] | (cell->is_open ? TALLY_OPENED : 0) |
+				 (cell->is_stale ? TALLY_STALE : 0) |
 				 (site->has_offspring ? TALLY_OFFSPRING : 0),
 		};
 	}
-	FOREACH(event, plan->events, plan->n_events)
-		if (event->status == STATUS_COUNTED)
-			estimate(site, event, ret_tallies);
+	scaling_estimate(plan, ret_tallies, site->label.cpu >= 0);
 }
 
-void site_cut(struct site *site)
+void site_cut(struct site *site, enum span span)
 {
 	FOREACH(cell, site->cells, site->plan->n_cells) {
-		cell->counted[SPAN_INTERVAL] = (struct reading){ 0 };
-		cell->flags[SPAN_INTERVAL] = 0;
+		cell->counted[span] = (struct reading){ 0 };
+		cell->flags[span] = 0;
 	}
+}
+
+void site_save(const struct site *site, struct saved *saved)
+{
+	part_label_save(&site->label, saved);
+	saved_put(saved, site->row);
+	saved_put(saved, site->on_exec);
+	saved_put(saved, site->has_offspring);
+	FOREACH(track, site->tracks, site->plan->n_groups) {
+		saved_put(saved, track->outages);
+		saved_put(saved, track->group != NULL);
+		if (track->group)
+			group_save(track->group, saved);
+	}
+	FOREACH(cell, site->cells, site->plan->n_cells) {
+		saved_put_reading(saved, &cell->last);
+		for (size_t span = 0; span < N_SPANS; span++) {
+			saved_put_reading(saved, &cell->counted[span]);
+			saved_put(saved, cell->flags[span]);
+		}
+	}
+}
+
+struct site *site_restore(const struct plan *plan, struct place where, struct saved *saved)
+{
+	struct site *site = site_new(plan);
+
+	site->label = part_label_restore(saved);
+	site->row = saved_get(saved);
+	site->on_exec = saved_get(saved);
+	site->has_offspring = saved_get(saved);
+	site->was_stale = true;
+	where.tid = site->label.task.tid;
+	where.cpu = site->label.cpu;
+	saved->failed |= where.cpu >= CPULIST_MAX || (where.tid < 0 && where.cpu < 0);
+	for (size_t i = 0; i < plan->n_groups; i++) {
+		site->tracks[i].outages = (unsigned)saved_get(saved);
+		if (saved_get(saved))
+			take_group(site, i, group_restore(&plan->groups[i], &where, saved));
+	}
+	FOREACH(cell, site->cells, plan->n_cells) {
+		cell->last = saved_get_reading(saved);
+		for (size_t span = 0; span < N_SPANS; span++) {
+			cell->counted[span] = saved_get_reading(saved);
+			cell->flags[span] = (unsigned)saved_get(saved);
+		}
+	}
+	return site;
 }

@@ -26,6 +26,7 @@ struct site {
 	struct part_label label;
 	size_t row; /* of its part; 0 if there are no parts */
 	bool on_exec, has_offspring;
+	bool was_stale;       /* some group, at the last poll */
 	struct track *tracks; /* one for each group of the plan */
 	struct site_cell cells[];
 };
@@ -36,4 +37,9 @@ void site_poll(struct site *site, enum poll_mode mode);
 void site_flag(struct site *site, unsigned flags);
 /* Fill one tally for each cell. */
 void site_tally(const struct site *site, enum span span, struct tally *ret_tallies);
-void site_cut(struct site *site);
+/* Start that span afresh. */
+void site_cut(struct site *site, enum span span);
+
+void site_save(const struct site *site, struct saved *saved);
+/* Never NULL. `where` has the cgroup; the CPU and the thread are the saved ones. */
+struct site *site_restore(const struct plan *plan, struct place where, struct saved *saved);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/base/alloc.h"
+#include "common/base/text.h"
 
 static size_t bytes_for(size_t width, size_t n_rows)
 {
@@ -72,4 +73,22 @@ void slice_merge(struct slice **slice, const struct slice *next)
 	sum->end_ns = next->end_ns;
 	sum->ticks += next->ticks;
 	sum->active_ns += next->active_ns;
+}
+
+void part_label_save(const struct part_label *label, struct saved *saved)
+{
+	saved_put(saved, (uint32_t)label->cpu);
+	saved_put(saved, (uint32_t)label->task.pid);
+	saved_put(saved, (uint32_t)label->task.tid);
+	saved_put_text(saved, label->name);
+}
+
+struct part_label part_label_restore(struct saved *saved)
+{
+	struct part_label label = { .cpu = (int)saved_get(saved) };
+
+	label.task.pid = (pid_t)saved_get(saved);
+	label.task.tid = (pid_t)saved_get(saved);
+	TEXT_COPY(label.name, saved_get_text(saved));
+	return label;
 }

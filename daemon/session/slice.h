@@ -6,6 +6,7 @@
 
 #include "common/base/cleanup.h"
 #include "common/model/value.h"
+#include "daemon/pmu/saved.h"
 #include "daemon/policy/task.h"
 
 #define SLICE_MAX_SAMPLES 32768
@@ -20,6 +21,8 @@ enum tally_flags {
 	TALLY_OTHER_CORES = 1 << 6, /* the task also ran where this PMU does not count */
 	TALLY_THROTTLED = 1 << 7,
 	TALLY_OFFSPRING = 1 << 8, /* a thread's row includes what it started */
+	TALLY_UNTIMED =
+		1 << 9, /* time on other cores could not be told from time with no counter */
 };
 
 /* All but `raw` is kept in the first cell of each event, for all its PMUs together. */
@@ -57,6 +60,9 @@ struct part_labels {
 	struct part_label *items;
 	size_t n;
 };
+
+void part_label_save(const struct part_label *label, struct saved *saved);
+struct part_label part_label_restore(struct saved *saved);
 
 struct slice *slice_new(size_t width, size_t n_rows);
 /* The copy has no samples. */

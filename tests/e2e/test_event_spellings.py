@@ -20,10 +20,11 @@ SPELLINGS = """
     dTLB-loads dTLB-store-misses iTLB-load-misses branch-loads branch-load-misses node-loads
     node-store-misses r3c r01c2 r3c:u cycles:u cycles:k cycles:uk cycles:h cycles:p cycles:pp
     instructions:upp instructions:kp faults:u faults:k L1-dcache-load-misses:u software/config=2/
-    software/config=0x5/u software/config=3,name=switches/k
+    software/config=0x5/u software/config=3,name=switches/k cycles:G cycles:H
+    cycles:uG cycles:kH cycles:GH
 """.split()
 FIELDS = ("type", "config", "exclude_user", "exclude_kernel", "exclude_hv", "exclude_guest",
-          "precise_ip")
+          "precise_ip", "exclude_host")
 
 
 @pytest.mark.skipif(not shutil.which("perf"), reason="needs perf, to compare with")
@@ -36,6 +37,9 @@ def test_a_spelling_means_what_it_means_to_perf(build, spelling):
                              capture_output=True, text=True).stderr
     first_attempt = verbose.split("perf_event_attr:\n")[1].split("-----")[0]
     theirs = dict(re.findall(r"^  (\w+) +(\w+)", first_attempt, re.M))
+    # Unlike perf, we count guests unless told otherwise, or the event is precise.
+    if not re.search(":[a-z]*[HGp]", spelling):
+        theirs.pop("exclude_guest", None)
     ours = subprocess.check_output([build / "tests/unit/print_attr", spelling], text=True).split()
     assert dict(zip(FIELDS, map(int, ours))) == {f: int(theirs.get(f, "0"), 0) for f in FIELDS}
 

@@ -15,7 +15,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	cpulist_parse(text, &cpus);
 	metric_split_list(text, &names);
 	FOREACH(name, names.items, names.n) {
-		struct event event;
+		SCOPED(event) struct event event = { 0 };
 		struct error err;
 
 		if (event_parse(*name, size % 2, &event, &err) == 0 && event.n_encodings == 0)

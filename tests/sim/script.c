@@ -10,6 +10,7 @@
 #include "common/base/file.h"
 #include "common/base/text.h"
 #include "daemon/pmu/catalog.h"
+#include "daemon/pmu/cpu.h"
 #include "daemon/pmu/native.h"
 #include "daemon/pmu/probe.h"
 #include "daemon/pmu/ring.h"
@@ -298,6 +299,7 @@ int script_end(void **state)
 	probe_forget();
 	native_forget();
 	pmus_forget();
+	cpu_forget();
 	accounts_forget();
 	return nftw(root, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
 }

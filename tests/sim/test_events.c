@@ -3,7 +3,7 @@
 
 static struct event_code code_of(const char *spelling)
 {
-	struct event event;
+	SCOPED(event) struct event event = { 0 };
 
 	assert_int_equal(event_parse(spelling, false, &event, &script.err), 0);
 	return event.encodings[0].code;
@@ -35,7 +35,7 @@ static void test_wrong_spellings_say_why(void **state)
 		{ "cycles:pppp", ":ppp" },
 		{ "task-clock:u", "cannot tell user from kernel" },
 		{ "bus-cycles", "no such event" },
-		{ "maxrss", "use run" },
+		{ "simulated-instructions", "use run" },
 		{ "intel_pt/event=1/", "tracing" },
 		{ "uncore_imc/traffic/", "use -a" },
 		{ "sched:sched_switch", "/sys/kernel/tracing" },
@@ -124,8 +124,7 @@ static void test_the_opener_refuses_what_reads_or_patches_memory(void **state)
 		assert_int_equal(request_to_attr(&request, &probes, &attr),
 				 is_refused ? -EPERM : 0);
 	}
-	assert_int_equal(attr.sample_type,
-			 PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TIME | PERF_SAMPLE_WEIGHT_STRUCT);
+	assert_int_equal(attr.sample_type, PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_WEIGHT_STRUCT);
 	assert_int_equal(request_to_attr(&(struct open_request){ .mode = OPEN_ALL_MODES + 1 },
 					 &probes, &attr),
 			 -EPERM);
