@@ -4,6 +4,7 @@
 
 #include "client/view/export/hyperfine_export.h"
 #include "client/view/text/comparison_table.h"
+#include "client/view/text/profile.h"
 #include "client/view/text/regions.h"
 #include "client/view/text/variants.h"
 #include "common/base/log.h"
@@ -38,6 +39,16 @@ int bench_report_open(struct bench_report *report, const struct invocation *call
 	return r;
 }
 
+static void print_own_parts(struct sheet *sheet, const struct variant *variant)
+{
+	SCOPED(strv) struct strv notes = { 0 };
+
+	profile_table_print(sheet->view, variant, sheet->markdown, &notes);
+	regions_print(sheet->view, variant, sheet->markdown);
+	FOREACH(note, notes.items, notes.n)
+		sheet_note(sheet, STYLE_DIM, "%s", *note);
+}
+
 /* `comparison` may be NULL. */
 static int print_tables(const struct bench_report *report, struct output *output,
 			const struct result *result, const struct comparison *comparison,
@@ -58,9 +69,9 @@ static int print_tables(const struct bench_report *report, struct output *output
 						     .by_time = options->sorts_by_time,
 						     .brief = !options->details,
 						     .asked = &report->call->shared.metrics });
-	/* Several variants have their regions compared. */
+	/* Several variants have their parts compared instead. */
 	if (result->n_variants == 1)
-		regions_print(view, result->variants, sheet.markdown);
+		print_own_parts(&sheet, result->variants);
 	if (comparison && comparison->gated) {
 		fputc('\n', view->out);
 		comparison_print_judgements(&sheet, comparison);

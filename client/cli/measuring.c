@@ -2,11 +2,47 @@
 
 #include "client/cli/finish.h"
 #include "client/source/command/turn.h"
+#include "client/source/daemon/describe.h"
+#include "client/source/tables/split.h"
 #include "common/base/log.h"
 
 int measuring_begin(struct measuring *measuring, struct error *err)
 {
 	return launcher_new(&measuring->trial.measure.launcher, err);
+}
+
+/* How many events a group may have on every kind of core. If the daemon cannot say, one. */
+static unsigned fewest_counters(const struct description *description)
+{
+	unsigned fewest = 0;
+
+	FOREACH(pmu, description->pmus, description->n_pmus)
+		if (pmu->is_core && pmu->counters > 0)
+			fewest = MIN(fewest ?: pmu->counters, pmu->counters);
+	return fewest ?: 1;
+}
+
+/* Leave the request those metrics that fit the counters together, and give the rest to passes. */
+static int plan_passes(struct measuring *measuring, struct error *err)
+{
+	struct start_spec *spec = &measuring->request.spec;
+	struct trial *trial = &measuring->trial;
+	SCOPED(description) struct description description = { 0 };
+	SCOPED(assignment) struct assignment asked = { 0 };
+
+	int r = description_fetch(trial->measure.connection, &description, err);
+	if (r < 0)
+		return r;
+	assignment_make(&asked, spec);
+	strv_extend(&measuring->order, &asked.names);
+	measuring->n_passes =
+		split_metrics(spec, fewest_counters(&description), &measuring->passes);
+	strv_clear(&spec->metrics);
+	strv_extend(&spec->metrics, &measuring->passes[0]);
+	trial->passes = measuring->passes + 1;
+	trial->n_passes = measuring->n_passes - 1;
+	trial->order = &measuring->order;
+	return 0;
 }
 
 int measuring_connect(struct measuring *measuring, const struct invocation *call,
@@ -18,6 +54,11 @@ int measuring_connect(struct measuring *measuring, const struct invocation *call
 
 	measure->spec = spec;
 	measure->pidfd = measuring->request.pidfd;
+	if (options->no_multiplex && (spec->interval_ns || call->shared.by.n > 0))
+		return usage_error(
+			call, err,
+			"--no-multiplex joins the totals of several runs, so it takes no -I and no --by");
+
 	int r = trial_check(&measuring->trial, err);
 	if (r == 0 && options->exclusive)
 		r = turn_take(address, &measuring->turn, &measuring->warnings, err);
@@ -25,6 +66,8 @@ int measuring_connect(struct measuring *measuring, const struct invocation *call
 		r = address_connect(address,
 				    ADDRESS_OPTIONAL | (spec->paused ? ADDRESS_REACHABLE : 0),
 				    &measure->connection, err);
+	if (r == 0 && options->no_multiplex && measure->connection)
+		r = plan_passes(measuring, err);
 	return r;
 }
 
