@@ -11,6 +11,7 @@
 
 #define MOST_LINES 20
 #define LONGEST_TITLE 70
+#define FEWEST_ERRORS 3 /* about ten samples */
 
 /* The parts that share a label, added up over the runs. */
 struct line {
@@ -24,7 +25,7 @@ struct lines {
 	struct tree by_label;
 	struct line **items;
 	size_t n, n_runs;
-	bool keeps_pids, has_functions, is_sampled;
+	bool keeps_pids, has_functions, is_sampled, has_errors;
 	struct strv columns;
 	const char *key; /* the first count among them */
 	double total;
@@ -87,7 +88,8 @@ static void add_to_line(struct lines *lines, const struct part *part)
 		line->size += key->number;
 		line->variance += key->error * key->error;
 		lines->total += key->number;
-		lines->is_sampled |= key->status == STATUS_SCALED || key->error > 0;
+		lines->is_sampled |= key->status == STATUS_SCALED;
+		lines->has_errors |= key->error > 0;
 	}
 	line->n_parts++;
 	lines->has_functions |= part->is_function;
@@ -162,19 +164,26 @@ static char *line_title(const struct lines *lines, const struct line *line)
 	return buffer_steal(&title);
 }
 
+/* A quotient of a few samples says nothing, and the table has no room for its error. */
+static bool is_thinly_sampled(const struct lines *lines, const struct line *line)
+{
+	return lines->has_errors && line->size < FEWEST_ERRORS * sqrt(line->variance);
+}
+
 static void add_numbers(struct grid *grid, const struct lines *lines, struct line *line)
 {
 	double percent = lines->total > 0 ? 100 / lines->total : 0;
 
 	if (lines->key[0])
 		grid_add(grid, STYLE_BOLD, "%.1f%%", line->size * percent);
-	if (lines->key[0] && lines->is_sampled)
+	if (lines->has_errors)
 		grid_add(grid, STYLE_DIM, "± %.1f", sqrt(line->variance) * percent);
 	metrics_derive(&line->sum);
 	FOREACH(name, lines->columns.items, lines->columns.n) {
 		const struct value *sum = metrics_find(&line->sum, *name);
 
-		if (!value_is_known(sum)) {
+		if (!value_is_known(sum) ||
+		    (sum->kind == VALUE_FORMULA && is_thinly_sampled(lines, line))) {
 			grid_add(grid, STYLE_DIM, "-");
 			continue;
 		}
@@ -241,7 +250,7 @@ void profile_table_print(const struct view *view, const struct variant *variant,
 	grid_add_header(&grid, lines.has_functions ? "function\tin" : "process");
 	if (lines.key[0])
 		grid_add(&grid, STYLE_BOLD, "share");
-	if (lines.key[0] && lines.is_sampled)
+	if (lines.has_errors)
 		grid_add(&grid, STYLE_BOLD, "error");
 	FOREACH(name, lines.columns.items, lines.columns.n)
 		grid_add(&grid, STYLE_BOLD, "%s", *name);
