@@ -236,6 +236,7 @@ static int start(struct error *err)
 
 static void serve(void)
 {
+	hosted_restore_all();
 	server_start();
 	service_tidy();
 	notify("READY=1");
@@ -245,6 +246,7 @@ static void serve(void)
 	service.stopping = true;
 	notify("STOPPING=1");
 	server_close();
+	service_drain();
 	hosted_interrupt_all();
 	service_drain();
 	connections_close_all();
@@ -273,9 +275,7 @@ int lifecycle_run(const struct daemon_options *given, struct error *err)
 	native_forget();
 	pmus_forget();
 	accounts_forget();
-	return opener_died
-		       ? error_set(
-				 err, -EPIPE,
-				 "the opener has died; running sessions were saved as interrupted")
-		       : r;
+	return opener_died ? error_set(err, -EPIPE,
+				       "the opener has died; running sessions were checkpointed")
+			   : r;
 }

@@ -2,12 +2,14 @@
 
 #include "common/base/alloc.h"
 #include "common/base/clock.h"
+#include "common/base/log.h"
 #include "common/base/text.h"
 #include "daemon/api/audit.h"
 #include "daemon/api/checkpoints.h"
 #include "daemon/api/retention.h"
 #include "daemon/api/service.h"
 #include "daemon/api/share.h"
+#include "daemon/api/survival.h"
 #include "daemon/pmu/kernel.h"
 #include "daemon/policy/machine.h"
 
@@ -19,6 +21,7 @@ struct hosted {
 	struct watchers watchers;
 	struct checkpoints checkpoints;
 	struct retention retention;
+	struct survival survival;
 
 	bool is_announced; /* Start has been answered */
 	bool is_collected; /* somebody has had the totals */
@@ -37,16 +40,25 @@ static void hosted_free(struct hosted *h)
 	FOREACH(event, &h->fd_events[0], SESSION_WATCHED_FDS)
 		service_event_free(event);
 	session_free(h->session);
+	survival_clear(&h->survival);
 	retention_end(&h->retention);
 	free(h->checkpoints.failure);
 	free(h);
 }
 
+static void hand_over(struct hosted *h)
+{
+	if (session_state(h->session) == SESSION_RUNNING)
+		survival_update(&h->survival,
+				&(struct lease){ h->id, h->owner, h->retention.until_ns },
+				h->session);
+}
+
 static uint64_t checkpoint_deadline(const struct hosted *h)
 {
-	return h->checkpoints.saving == SAVING_PENDING && !h->checkpoints.is_writing
-		       ? h->next_checkpoint_ns
-		       : NEVER;
+	bool has_use = h->checkpoints.saving == SAVING_PENDING || h->survival.spec;
+
+	return has_use && !h->checkpoints.is_writing ? h->next_checkpoint_ns : NEVER;
 }
 
 static void settle_running(struct hosted *h, uint64_t now_ns)
@@ -61,6 +73,7 @@ static void settle_running(struct hosted *h, uint64_t now_ns)
 		if (!session_has_intervals(h->session))
 			session_refresh(h->session);
 		h->next_checkpoint_ns = now_ns + interval_ns;
+		hand_over(h);
 		checkpoints_write(&h->checkpoints);
 	}
 	event_priority_set(h->timer, PRIORITY_TICK);
@@ -75,6 +88,8 @@ static void settle_ended(struct hosted *h)
 		return;
 	}
 
+	/* Only now, so that a kill before the commit loses nothing. */
+	survival_cancel(&h->survival);
 	if (!watchers_are_gone(&h->watchers)) {
 		AUTO(result) struct result *result = hosted_result(h);
 
@@ -126,6 +141,10 @@ static void announce(struct hosted *h)
 			&warnings,
 			"this session cannot be stored for now, so stop it before its lease ends to get its totals: %s",
 			h->checkpoints.failure);
+	if (h->survival.obstacle)
+		strv_add_once(&warnings,
+			      "this session will not survive a restart of the daemon, since %s",
+			      h->survival.obstacle);
 	h->is_announced = true;
 	jw_string(w, "id", h->id.text);
 	if (warnings.n > 0)
@@ -142,7 +161,6 @@ void hosted_settle(struct hosted *h)
 		service_timer_set(h->timer, session_deadline(h->session));
 		return;
 	}
-	follow_descriptors(h);
 	if (state == SESSION_RUNNING)
 		settle_running(h, kernel.now_ns());
 	else
@@ -150,6 +168,8 @@ void hosted_settle(struct hosted *h)
 
 	if (!h->is_announced && !h->checkpoints.is_writing)
 		announce(h);
+	/* Last, since a client is waiting for the rest. */
+	follow_descriptors(h);
 }
 
 static void tick(void *userdata)
@@ -192,12 +212,39 @@ static void on_retention_changed(void *userdata)
 		session_expire_at(h->session, h->retention.until_ns);
 	else
 		session_end(h->session, END_STOPPED);
+	hand_over(h);
 	hosted_settle(h);
 }
 
 static void on_interval(void *userdata, const struct slice *interval)
 {
 	watchers_send_interval(&((struct hosted *)userdata)->watchers, interval);
+}
+
+static struct hosted *hosted_new(struct id id, const struct peer *owner,
+				 const struct start_spec *spec, struct connection *holder)
+{
+	struct hosted *h = NEW(struct hosted);
+
+	*h = (struct hosted){
+		.id = id,
+		.owner = *owner,
+		.checkpoints = { .id = id,
+				 .owner = &h->owner,
+				 .written = on_written,
+				 .userdata = h,
+				 .saving = spec->no_save ? SAVING_NEVER : SAVING_PENDING },
+		.retention = { .holder = holder,
+			       .account = account_of(owner->uid),
+			       .lease_ns = spec->lease_seconds * NS_PER_S,
+			       .changed = on_retention_changed,
+			       .userdata = h },
+		.opening = { tick, h, owner->uid },
+		.timer = service_event(-1, 0, on_timer, h),
+	};
+	LIST_INSERT_HEAD(&all_hosted, h, link);
+	survival_begin(&h->survival, spec, h->retention.account);
+	return h;
 }
 
 int hosted_start(struct connection *connection, struct request *request, struct error *err)
@@ -213,24 +260,7 @@ int hosted_start(struct connection *connection, struct request *request, struct 
 			"use attach, or ask an administrator to install the perfmond service");
 	}
 
-	struct hosted *h = NEW(struct hosted);
-	*h = (struct hosted){
-		.id = id_new(),
-		.owner = *peer,
-		.checkpoints = { .owner = &h->owner,
-				 .written = on_written,
-				 .userdata = h,
-				 .saving = spec->no_save ? SAVING_NEVER : SAVING_PENDING },
-		.retention = { .holder = connection,
-			       .account = account_of(peer->uid),
-			       .lease_ns = spec->lease_seconds * NS_PER_S,
-			       .changed = on_retention_changed,
-			       .userdata = h },
-		.opening = { tick, h, peer->uid },
-		.timer = service_event(-1, 0, on_timer, h),
-	};
-	LIST_INSERT_HEAD(&all_hosted, h, link);
-
+	struct hosted *h = hosted_new(id_new(), peer, spec, connection);
 	int r = retention_begin(&h->retention, err);
 	if (r == 0)
 		r = session_new(spec, peer, request->pidfd, on_interval, h, &h->session, err);
@@ -241,9 +271,68 @@ int hosted_start(struct connection *connection, struct request *request, struct 
 		return r;
 	}
 	h->watchers.session = h->checkpoints.session = h->session;
-	h->checkpoints.id = h->id;
 	hosted_settle(h);
 	return 0;
+}
+
+static struct hosted *find_by_id(const char *id)
+{
+	struct hosted *h;
+
+	LIST_FOREACH(h, &all_hosted, link)
+		if (streq(h->id.text, id))
+			return h;
+	return NULL;
+}
+
+static int restore_hosted(struct handover *handover, struct saved *saved, struct error *err)
+{
+	SCOPED(start_spec) struct start_spec spec = { 0 };
+	struct lease lease;
+
+	int r = survival_read(saved, &lease, &spec, err);
+	if (r < 0)
+		return r;
+	/* A kill fell between storing a session anew and withdrawing it. Either copy will do. */
+	if (find_by_id(lease.id.text))
+		return -EEXIST;
+
+	struct hosted *h = hosted_new(lease.id, &lease.owner, &spec, NULL);
+	r = retention_begin(&h->retention, err);
+	if (r == 0)
+		r = session_restore(&spec, &lease.owner, saved, on_interval, h, &h->session, err);
+	if (r < 0) {
+		hosted_free(h);
+		return error_prefix(err, r, "%s", lease.id.text);
+	}
+	h->watchers.session = h->checkpoints.session = h->session;
+	h->is_announced = true;
+	h->survival.handover = *handover;
+	h->retention.until_ns = MIN(lease.until_ns, kernel.now_ns() + h->retention.lease_ns);
+	session_expire_at(h->session, h->retention.until_ns);
+	session_notice(h->session);
+	tick(h);
+	return 0;
+}
+
+void hosted_restore_all(void)
+{
+	struct handover handover;
+	struct saved saved;
+	struct error err;
+
+	while (handover_next(&handover, &saved)) {
+		int r = restore_hosted(&handover, &saved, &err);
+
+		if (r < 0)
+			handover_withdraw(&handover);
+		if (r < 0 && r != -EEXIST)
+			log_warning("a session of the last daemon stays interrupted: %s",
+				    err.message);
+		FOREACH(fd, saved.fds, saved.n_fds)
+			close_fd(fd);
+		saved_clear(&saved);
+	}
 }
 
 /* Counts of CPUs are for those who may count CPUs now, not for whoever once could. */
@@ -256,12 +345,9 @@ static bool is_visible(const struct hosted *h, const struct peer *peer)
 
 struct hosted *hosted_find(const char *id, const struct peer *peer)
 {
-	struct hosted *h;
+	struct hosted *h = find_by_id(id);
 
-	LIST_FOREACH(h, &all_hosted, link)
-		if (streq(h->id.text, id))
-			return is_visible(h, peer) ? h : NULL;
-	return NULL;
+	return h && is_visible(h, peer) ? h : NULL;
 }
 
 void hosted_list(const struct peer *peer, struct entries *into)
@@ -333,6 +419,17 @@ void hosted_set_paused(struct hosted *h, const struct peer *caller, bool paused)
 			paused ? "root paused this session; what happened during the pause is left out"
 			       : "root resumed this session");
 	session_set_paused(h->session, paused);
+	hand_over(h);
+}
+
+int hosted_mark(struct hosted *h, const char *region, bool is_end, struct error *err)
+{
+	if (session_state(h->session) != SESSION_RUNNING)
+		return id_not_found(h->id.text, err);
+
+	int r = session_mark(h->session, region, is_end, err);
+	hand_over(h);
+	return r;
 }
 
 void hosted_stop(struct hosted *h, const struct peer *caller)
@@ -362,6 +459,12 @@ void hosted_interrupt_all(void)
 		next = LIST_NEXT(h, link);
 		if (session_state(h->session) == SESSION_OPENING) {
 			hosted_free(h);
+		} else if (h->survival.spec && session_state(h->session) == SESSION_RUNNING) {
+			/* This may be a restart or a stop, so the checkpoint must serve as a
+			 * result. */
+			session_flush(h->session);
+			h->next_checkpoint_ns = 0;
+			hosted_settle(h);
 		} else {
 			session_end(h->session, END_INTERRUPTED);
 			hosted_settle(h);

@@ -26,11 +26,17 @@ struct result *hosted_result(const struct hosted *hosted);
 /* Do what the last change to the session calls for: set timers, store it, tell its watchers. */
 void hosted_settle(struct hosted *hosted);
 void hosted_set_paused(struct hosted *hosted, const struct peer *caller, bool paused);
+int hosted_mark(struct hosted *hosted, const char *region, bool is_end, struct error *err);
 /* hosted_join or hosted_settle must follow. */
 void hosted_stop(struct hosted *hosted, const struct peer *caller);
 /* Have the connection's call answered with the totals, once they are final and stored. */
 void hosted_join(struct hosted *hosted, struct connection *connection, enum watcher_kind kind);
 
-/* At the daemon's end: interrupt, drain the workers and close the connections, then free. */
+/* Go on with the sessions that the last daemon has handed over. */
+void hosted_restore_all(void);
+/*
+ * At the daemon's end: interrupt, drain the workers and close the connections, then free. A session
+ * that is handed over is only checkpointed.
+ */
 void hosted_interrupt_all(void);
 void hosted_free_all(void);

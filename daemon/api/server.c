@@ -9,6 +9,7 @@
 #include "common/base/log.h"
 #include "common/base/unix.h"
 #include "daemon/api/connection.h"
+#include "daemon/api/handover.h"
 #include "daemon/api/service.h"
 #include "daemon/policy/machine.h"
 
@@ -78,29 +79,37 @@ static int listen_at(const char *path, struct error *err)
 	return 0;
 }
 
+static int adopt_socket(int fd, struct error *err)
+{
+	if (n_listeners == MAX_LISTENERS || sd_is_socket(fd, AF_UNIX, SOCK_STREAM, -1) <= 0)
+		return error_set(
+			err, -EINVAL,
+			"only UNIX stream sockets may be passed, and at most %d: perfmond never listens on a network",
+			MAX_LISTENERS);
+	fcntl(fd, F_SETFL, O_NONBLOCK);
+	listeners[n_listeners++] =
+		(struct listener){ .fd = fd,
+				   .listens = sd_is_socket(fd, AF_UNIX, SOCK_STREAM, 1) > 0 };
+	return 0;
+}
+
 int server_bind(const char *path, struct error *err)
 {
-	int n_passed = sd_listen_fds(true);
+	SCOPED(strv) struct strv names = { 0 };
+	int n_passed = sd_listen_fds_with_names(true, &names.items);
 
-	if (n_passed <= 0 && machine.is_private)
+	names.n = MAX(n_passed, 0);
+	for (int i = 0; i < n_passed; i++) {
+		int fd = SD_LISTEN_FDS_START + i;
+		int r = handover_accept(fd, names.items[i]) ? 0 : adopt_socket(fd, err);
+		if (r < 0)
+			return r;
+	}
+	if (n_listeners == 0 && machine.is_private)
 		return error_set(
 			err, -EINVAL,
 			"--private needs a connected socket; perfmonctl starts such a daemon by itself");
-	if (n_passed <= 0)
-		return listen_at(path, err);
-
-	for (int fd = SD_LISTEN_FDS_START; fd < SD_LISTEN_FDS_START + n_passed; fd++) {
-		if (n_listeners == MAX_LISTENERS || sd_is_socket(fd, AF_UNIX, SOCK_STREAM, -1) <= 0)
-			return error_set(
-				err, -EINVAL,
-				"only UNIX stream sockets may be passed, and at most %d: perfmond never listens on a network",
-				MAX_LISTENERS);
-		fcntl(fd, F_SETFL, O_NONBLOCK);
-		listeners[n_listeners++] = (struct listener){
-			.fd = fd, .listens = sd_is_socket(fd, AF_UNIX, SOCK_STREAM, 1) > 0
-		};
-	}
-	return 0;
+	return n_listeners > 0 ? 0 : listen_at(path, err);
 }
 
 static void on_pause_over(int fd, short what, void *listener)

@@ -1,5 +1,6 @@
 /* The methods that start, watch and stop sessions. */
 #include "common/base/alloc.h"
+#include "common/base/text.h"
 #include "common/wire/encode.h"
 #include "common/wire/profile.h"
 #include "daemon/api/hosted.h"
@@ -54,9 +55,8 @@ static int handle_mark(struct connection *connection, struct request *request, s
 {
 	struct hosted *hosted = hosted_find(request->id, connection_peer(connection));
 
-	if (!hosted || session_state(hosted_session(hosted)) != SESSION_RUNNING)
-		return id_not_found(request->id, err);
-	int r = session_mark(hosted_session(hosted), request->text, request->is_end, err);
+	int r = hosted ? hosted_mark(hosted, request->text, request->is_end, err)
+		       : id_not_found(request->id, err);
 	if (r < 0)
 		return r;
 	connection_begin(connection, false);
@@ -119,11 +119,19 @@ static int handle_stop(struct connection *connection, struct request *request, s
 	return 0;
 }
 
+static int newest_first(const void *a, const void *b)
+{
+	return strcmp(((const struct entry *)b)->created_at, ((const struct entry *)a)->created_at);
+}
+
 static int handle_list(struct connection *connection, struct request *request, struct error *err)
 {
 	SCOPED(entries) struct entries entries = { 0 };
 
 	hosted_list(connection_peer(connection), &entries);
+	/* Those of the last daemon come back in any order. */
+	if (entries.n > 1)
+		qsort(entries.items, entries.n, sizeof(*entries.items), newest_first);
 	encode_entries(connection_begin(connection, false), "sessions", &entries);
 	connection_reply(connection);
 	return 0;

@@ -4,12 +4,8 @@
 #include "common/base/clock.h"
 #include "daemon/pmu/kernel.h"
 #include "daemon/policy/machine.h"
-#include "daemon/session/attach.h"
-#include "daemon/session/regions.h"
 #include "daemon/session/render.h"
-#include "daemon/session/rusage.h"
-#include "daemon/session/sampler.h"
-#include "daemon/session/sentinel.h"
+#include "daemon/session/state.h"
 
 #define DRAIN_EVERY_NS (10 * NS_PER_MS)
 /* CPUs come and go, and cgroups are removed, without any descriptor telling. */
@@ -20,42 +16,6 @@
 #define COARSEST_TICK_GRID_NS (2 * NS_PER_MS)
 #define CPUS_PER_SLICE 8
 #define TARGET_DESCRIPTORS 2 /* the pidfd and the sentinel, or the cgroup */
-
-struct session {
-	enum session_state state;
-	enum run_end end;
-	struct account *account;
-	uint64_t descriptors; /* charged to the account */
-	interval_sink *sink;
-	void *userdata;
-
-	char *title, *created_at;
-	struct dict tags;
-	struct strv warnings;
-	bool user_only, sends_samples, each_exec, paused;
-	uint64_t interval_ns, duration_ns;
-
-	struct plan *plan;
-	struct target *target; /* this and the next three go when it ends */
-	struct attach *attach;
-	struct counters *counters;
-	struct sentinel sentinel;
-	struct cpulist opened_cpus;
-	struct sampler *sampler;
-	struct profiler *profiler;
-	struct rusage_meter rusage;
-	struct regions regions;
-
-	uint64_t started_ns, polled_ns, cut_ns;
-	uint64_t active_ns, active_at_cut_ns; /* time that was not paused */
-	uint64_t next_step_ns, next_tick_ns, next_drain_ns, next_patrol_ns, next_rusage_ns;
-	uint64_t stop_ns, expire_ns;
-	uint64_t ticks; /* that have passed since the last cut */
-
-	struct interval_log intervals;
-	struct slice *totals; /* this and the next, once it has ended */
-	struct part_labels labels;
-};
 
 static int check_limits(const struct start_spec *spec, struct error *err)
 {
@@ -69,8 +29,8 @@ static int check_limits(const struct start_spec *spec, struct error *err)
 	return 0;
 }
 
-static int make_plan(struct session *s, const struct start_spec *spec, const struct peer *peer,
-		     struct error *err)
+int session_make_plan(struct session *s, const struct start_spec *spec, const struct peer *peer,
+		      struct error *err)
 {
 	SCOPED(strv) struct strv metrics = { 0 };
 	SCOPED(strv) struct strv optional = { 0 };
@@ -97,7 +57,7 @@ static int prepare(struct session *s, const struct start_spec *spec, const struc
 	if (r == 0)
 		r = target_open(&spec->target, peer, pidfd, &s->target, err);
 	if (r == 0)
-		r = make_plan(s, spec, peer, err);
+		r = session_make_plan(s, spec, peer, err);
 	if (r == 0)
 		r = profiler_new(spec, s->plan, s->target, peer, s->account, &s->profiler,
 				 &s->warnings, err);
@@ -120,11 +80,10 @@ static int prepare(struct session *s, const struct start_spec *spec, const struc
 	return quota_resize(s->account, MAX_DESCRIPTORS_PER_USER, &s->descriptors, needed, err);
 }
 
-int session_new(const struct start_spec *spec, const struct peer *peer, int pidfd,
-		interval_sink *sink, void *userdata, struct session **ret_session,
-		struct error *err)
+struct session *session_allocate(const struct start_spec *spec, const struct peer *peer,
+				 interval_sink *sink, void *userdata)
 {
-	AUTO(session) struct session *s = NEW(struct session);
+	struct session *s = NEW(struct session);
 
 	*s = (struct session){
 		.account = account_of(peer->uid),
@@ -140,6 +99,15 @@ int session_new(const struct start_spec *spec, const struct peer *peer, int pidf
 		.expire_ns = NEVER,
 	};
 	dict_extend(&s->tags, &spec->tags);
+	return s;
+}
+
+int session_new(const struct start_spec *spec, const struct peer *peer, int pidfd,
+		interval_sink *sink, void *userdata, struct session **ret_session,
+		struct error *err)
+{
+	AUTO(session) struct session *s = session_allocate(spec, peer, sink, userdata);
+
 	int r = prepare(s, spec, peer, pidfd, err);
 	if (r == 0)
 		*ret_session = STEAL(s);
@@ -450,6 +418,18 @@ void session_expire_at(struct session *s, uint64_t time_ns)
 	s->expire_ns = time_ns;
 }
 
+void session_flush(struct session *s)
+{
+	take_reading(s, POLL_FINAL, kernel.now_ns());
+	if (s->interval_ns > 0) {
+		uint64_t until_ns = MIN(s->polled_ns, s->stop_ns);
+
+		if (until_ns >= s->next_tick_ns)
+			pass_ticks(s, until_ns);
+		cut_interval(s);
+	}
+}
+
 void session_end(struct session *s, enum run_end end)
 {
 	if (s->state != SESSION_RUNNING)
@@ -459,14 +439,7 @@ void session_end(struct session *s, enum run_end end)
 	else if (sentinel_check(&s->sentinel, s->target->pid))
 		counters_flag(s->counters, NO_CELL, TALLY_ESCAPED);
 
-	take_reading(s, POLL_FINAL, kernel.now_ns());
-	if (s->interval_ns > 0) {
-		uint64_t until_ns = MIN(s->polled_ns, s->stop_ns);
-
-		if (until_ns >= s->next_tick_ns)
-			pass_ticks(s, until_ns);
-		cut_interval(s);
-	}
+	session_flush(s);
 	if (s->sampler && sampler_has_unreported_loss(s->sampler))
 		strv_add_once(
 			&s->warnings,

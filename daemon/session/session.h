@@ -5,6 +5,7 @@
 #pragma once
 
 #include "common/model/result.h"
+#include "daemon/pmu/saved.h"
 #include "daemon/policy/quota.h"
 #include "daemon/session/interval_log.h"
 #include "daemon/session/plan.h"
@@ -50,6 +51,8 @@ void session_end(struct session *session, enum run_end end);
 
 /* Begin or end a call of a region. The session must be running. */
 int session_mark(struct session *session, const char *region, bool is_end, struct error *err);
+/* Read the counters, and close the open interval before its time. It must be running. */
+void session_flush(struct session *session);
 /* Add a warning to its results, once. */
 void session_warn(struct session *session, const char *warning);
 
@@ -68,3 +71,11 @@ const struct part_labels *session_labels(const struct session *session);
 struct interval_log *session_interval_log(struct session *session);
 /* Roughly what an ended session keeps, apart from its intervals. */
 size_t session_bytes(const struct session *session);
+
+/* Why another daemon could not go on with this running session, or NULL. */
+const char *session_obstacle_to_saving(const struct session *session);
+void session_save(const struct session *session, struct saved *saved);
+/* The spec and the peer are those that it began with. Its next tick takes in all since the save. */
+int session_restore(const struct start_spec *spec, const struct peer *peer, struct saved *saved,
+		    interval_sink *sink, void *userdata, struct session **ret_session,
+		    struct error *err);

@@ -34,6 +34,40 @@ has_limit() {
 		tr -d '\0' | jq -e ".parameters.limits.$1 == $2"
 }
 
+# Start a process of Alice's that has a page fault in each of 1,000 pages whenever `touch_pages` is
+# called, and a leased session on it. Sets $session.
+start_toucher() {
+	coproc TOUCHER { exec "${ALICE[@]}" /threads idle 1; }
+	read -r <&"${TOUCHER[0]}"
+	session=$("${ALICE[@]}" perfmonctl start -p "$TOUCHER_PID" -m page-faults -I 10ms)
+}
+
+touch_pages() {
+	echo touch >&"${TOUCHER[1]}"
+	read -r <&"${TOUCHER[0]}"
+}
+
+# usage: expect_touches N. Stop the session, which must have counted each of them once.
+expect_touches() {
+	"${ALICE[@]}" perfmonctl stop "$session" --json >result
+	expect_json result '.variants[0].runs[0] | .end == "stopped" and (.metrics["page-faults"] |
+		.status == "counted" and .value >= '"$1"'000 and .value < '"$1"'000 + 100)'
+	"${ALICE[@]}" perfmonctl show "$session" --json >result
+	expect_json result '.variants[0].runs[0] |
+		([.intervals[].metrics["page-faults"].value] | add) == .metrics["page-faults"].value'
+	wait_for has_property NFileDescriptorStore 0
+}
+
+# usage: has_new_process PID
+has_new_process() {
+	[[ $(property MainPID) != @(0|"$1") ]]
+}
+
+# usage: is_replaced PID
+is_replaced() {
+	has_new_process "$1" && has_property SubState running
+}
+
 # D-Bus, which systemctl needs, turns away a uid that has no account.
 useradd --uid 1001 --user-group member
 
@@ -71,6 +105,7 @@ test_the_process_that_reads_the_socket_has_no_privilege() {
 	for task in "/proc/$pid/task"/*; do
 		expect_equal "$(grep -cE '^Cap(Inh|Prm|Eff|Amb):\s0+$' "$task/status")" 4
 	done
+	expect_equal "$(property PrivateMounts) $(property MemoryMax)" "yes $((8 << 30))"
 	expect_equal "$(stat -c '%U %a' /var/lib/perfmond)" 'perfmond 700'
 }
 
@@ -133,18 +168,54 @@ test_reload_takes_a_good_file_and_names_the_line_of_a_bad_one() {
 	expect_equal "$(property MainPID)" "$pid"
 }
 
-test_a_restart_keeps_results_and_interrupts_sessions() {
-	local id
-
-	"${ALICE[@]}" sleep 60 &
-	wait_for grep -qx sleep "/proc/$!/comm"
-	id=$("${ALICE[@]}" perfmonctl start -p $!)
+test_a_restart_keeps_results_and_sessions() {
+	start_toucher
+	touch_pages
+	systemctl daemon-reexec
 	systemctl restart perfmond.service
+	touch_pages
+	expect_touches 2
 	"${ALICE[@]}" perfmonctl show kept=yes --json >result
 	expect_json result "$COUNTED"
-	"${ALICE[@]}" perfmonctl show "$id" --json >result
-	expect_json result '.variants[0].runs[0].end == "interrupted"'
 	expect_status 1 grep -E 'Failed with result|Killing process' <(journalctl -u perfmond.service)
+}
+
+test_a_stop_interrupts_sessions() {
+	start_toucher
+	touch_pages
+	systemctl stop perfmond.service
+	"${ALICE[@]}" perfmonctl show "$session" --json >result
+	expect_json result '.variants[0].runs[0] |
+		.end == "interrupted" and .metrics["page-faults"].value >= 1000'
+}
+
+# Checkpoints come so often that kills fall into them, and some daemons are killed as they start.
+test_fifty_kills_lose_and_double_no_count() {
+	local round pid
+
+	printf '[Daemon]\nCheckpointInterval=10ms\n' >/etc/perfmond.conf
+	systemctl reset-failed perfmond.service
+	systemctl reload perfmond.service
+	start_toucher
+	RANDOM=1
+	for ((round = 0; round < 50; round++)); do
+		# This also resets the count towards systemd's start limit.
+		systemctl reset-failed perfmond.service
+		pid=$(property MainPID)
+		touch_pages
+		sleep "0.0$((RANDOM % 5))$((RANDOM % 10))"
+		kill -KILL "$pid"
+		touch_pages
+		if ((round % 5 == 0)); then
+			wait_for has_new_process "$pid"
+			pid=$(property MainPID)
+			kill -KILL "$pid"
+		fi
+		wait_for is_replaced "$pid"
+	done
+	expect_touches 100
+	echo '[Daemon]' >/etc/perfmond.conf
+	systemctl reset-failed perfmond.service
 }
 
 test_the_watchdog_is_fed_and_replaces_a_stuck_daemon() {
@@ -161,8 +232,12 @@ test_the_watchdog_is_fed_and_replaces_a_stuck_daemon() {
 	done
 	expect_equal "$(property MainPID)" "$pid"
 
+	start_toucher
+	touch_pages
 	kill -STOP "$pid"
-	wait_for has_property NRestarts 1
+	touch_pages
+	wait_for is_replaced "$pid"
+	expect_touches 2
 	"${ALICE[@]}" perfmonctl run -- true
 	rm -r "$dropin"
 	systemctl daemon-reload
@@ -182,12 +257,18 @@ test_the_exporter_starts_when_asked() {
 	wait_for exporter_answers
 }
 
-test_an_upgrade_replaces_the_daemon_and_keeps_results() {
+test_an_upgrade_replaces_the_daemon_and_keeps_results_and_sessions() {
 	local pid
 	pid=$(property MainPID)
 
+	systemctl reset-failed perfmond.service
+	start_toucher
+	touch_pages
 	dpkg -i /perfmond.deb
-	wait_for has_changed MainPID "$pid"
+	touch_pages
+	wait_for is_replaced "$pid"
+	touch_pages
+	expect_touches 3
 	"${ALICE[@]}" perfmonctl show kept=yes
 	expect_equal "$(systemctl is-enabled perfmon-exporter.service)" disabled
 }
