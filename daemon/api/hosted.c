@@ -386,6 +386,11 @@ size_t hosted_count_running(void)
 	return n;
 }
 
+uid_t hosted_owner(const struct hosted *h)
+{
+	return h->owner.uid;
+}
+
 struct session *hosted_session(const struct hosted *h)
 {
 	return h->session;

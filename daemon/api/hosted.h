@@ -20,6 +20,7 @@ struct hosted *hosted_find(const char *id, const struct peer *peer);
 void hosted_list(const struct peer *peer, struct entries *into);
 size_t hosted_count_running(void);
 
+uid_t hosted_owner(const struct hosted *hosted);
 struct session *hosted_session(const struct hosted *hosted);
 /* The totals so far, with the id once they are stored, or the reason that they are not. */
 struct result *hosted_result(const struct hosted *hosted);

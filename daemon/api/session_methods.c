@@ -95,6 +95,9 @@ static int handle_read(struct connection *connection, struct request *request, s
 	AUTO(result) struct result *result = hosted_result(hosted);
 	encode_result(connection_begin(connection, false), "result", result, 0);
 	connection_reply(connection);
+	/* A look by root takes nothing away from the owner. */
+	if (connection_peer(connection)->uid == hosted_owner(hosted))
+		session_next_run(hosted_session(hosted));
 	return 0;
 }
 

@@ -40,7 +40,7 @@ static struct target *restore_target(struct saved *saved)
 {
 	struct target *target = NEW(struct target);
 
-	target->held_fd = -1;
+	target->held.fd = -1;
 	target->kind = saved_get(saved);
 	target->title = xstrdup(saved_get_text(saved));
 	target->pid = (pid_t)saved_get(saved);

@@ -206,7 +206,8 @@ static int begin(struct session *s, struct error *err)
 	s->next_tick_ns = later(now_ns, s->interval_ns);
 	s->stop_ns = later(now_ns, s->duration_ns);
 	s->next_drain_ns = later(now_ns, s->sampler || s->profiler ? DRAIN_EVERY_NS : 0);
-	s->next_patrol_ns = later(now_ns, s->target->kind == TARGET_PROCESS ? 0 : PATROL_EVERY_NS);
+	bool patrols = s->target->kind != TARGET_PROCESS || s->plan->needs_regular_reads;
+	s->next_patrol_ns = later(now_ns, patrols ? PATROL_EVERY_NS : 0);
 	s->state = SESSION_RUNNING;
 	return 0;
 }
@@ -408,6 +409,15 @@ int session_mark(struct session *s, const char *region, bool is_end, struct erro
 	return regions_mark(&s->regions, s->plan, region, is_end, totals, err);
 }
 
+void session_next_run(struct session *s)
+{
+	if (s->state != SESSION_RUNNING || !s->each_exec)
+		return;
+	counters_reset(s->counters);
+	regions_clear(&s->regions);
+	s->active_ns = s->active_at_cut_ns = 0;
+}
+
 void session_warn(struct session *s, const char *warning)
 {
 	strv_add_once(&s->warnings, "%s", warning);
@@ -542,10 +552,9 @@ struct interval_log *session_interval_log(struct session *s)
 
 size_t session_bytes(const struct session *s)
 {
-	size_t bytes = sizeof(*s) + s->plan->n_events * sizeof(struct plan_event) +
-		       s->plan->n_groups * sizeof(struct group_spec) +
-		       s->labels.n * sizeof(struct part_label) + regions_bytes(&s->regions) +
-		       profiler_bytes(s->profiler) + (s->totals ? slice_bytes(s->totals) : 0);
+	size_t bytes = sizeof(*s) + plan_bytes(s->plan) + s->labels.n * sizeof(struct part_label) +
+		       regions_bytes(&s->regions) + profiler_bytes(s->profiler) +
+		       (s->totals ? slice_bytes(s->totals) : 0);
 
 	for (size_t i = 0; s->sampler && i < s->plan->n_events; i++)
 		bytes += sampler_totals(s->sampler)[i].histogram.n * sizeof(struct bin);

@@ -53,6 +53,8 @@ void session_end(struct session *session, enum run_end end);
 int session_mark(struct session *session, const char *region, bool is_end, struct error *err);
 /* Read the counters, and close the open interval before its time. It must be running. */
 void session_flush(struct session *session);
+/* With each_exec, its totals start afresh from the last reading. Otherwise nothing happens. */
+void session_next_run(struct session *session);
 /* Add a warning to its results, once. */
 void session_warn(struct session *session, const char *warning);
 

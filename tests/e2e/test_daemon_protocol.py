@@ -65,7 +65,7 @@ def test_introspection(daemon):
     ("Start", {"target": {"cgroup": "/../../etc"}}, "NoSuchTarget", {}),
     ("Start", {"target": {"cpus": "0"}, "metrics": ["page-fautls"]}, "MetricUnavailable",
      {"metric": "page-fautls", "remedy": 'did you mean "page-faults"?'}),
-    ("Start", {"target": {"cpus": "0"}, "metrics": ["cs"] * 65}, "InvalidParameter", {}),
+    ("Start", {"target": {"cpus": "0"}, "metrics": ["cs"] * 1025}, "InvalidParameter", {}),
 ])
 def test_a_bad_call_fails_alone(daemon, leak_check, method, parameters, error, field):
     with daemon.connect() as client:
