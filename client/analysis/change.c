@@ -25,9 +25,7 @@ struct observations observations_of_series(struct series *series)
 
 	if (series->worst) {
 		observations.present = true;
-		observations.status =
-			MAX(series->worst->status,
-			    series->worst->is_implausible ? STATUS_PARTIAL : STATUS_COUNTED);
+		observations.status = series->worst->status;
 		observations.reason = xstrdup(series->worst->reason);
 		TEXT_COPY(observations.unit, series->worst->unit);
 		observations.kind = series->worst->kind;
@@ -64,6 +62,8 @@ struct observations observations_of_region(const struct variant *variant, const 
 	struct series series = { 0 };
 	double bounds = 0, error = 0;
 	uint32_t error_runs = 0;
+	const struct value *first = NULL;
+	const char *doubt = NULL;
 
 	FOREACH(run, variant->runs, variant->n_runs) {
 		if (!variant_run_succeeded(variant, run))
@@ -77,6 +77,11 @@ struct observations observations_of_region(const struct variant *variant, const 
 			continue;
 		}
 		*PUSH(series.numbers, series.n) = value->number;
+		first = first ?: value;
+		if (value->is_implausible)
+			doubt = value->reason ?: "the PMU is not to be believed";
+		else if (!streq(value->unit, first->unit))
+			doubt = "its unit differs between runs";
 		bounds += value->is_upper_bound ? fmax(value->number, 0) : 0;
 		error = hypot(error, value->error);
 		error_runs += value->n_runs;
@@ -87,6 +92,10 @@ struct observations observations_of_region(const struct variant *variant, const 
 		observations.slack = bounds / (double)observations.summary.n;
 		observations.error = error / (double)observations.summary.n;
 		observations.error_runs = error_runs;
+	}
+	if (doubt && observations.status < STATUS_PARTIAL) {
+		observations.status = STATUS_PARTIAL;
+		string_set(&observations.reason, doubt);
 	}
 	return observations;
 }
