@@ -34,8 +34,8 @@ static size_t count_lost(const struct variant *variant)
 	size_t n = 0;
 
 	FOREACH(run, variant->runs, variant->n_runs)
-		n += !variant_run_succeeded(variant, run) || run->end == END_RUNNING ||
-		     run->end == END_EXPIRED;
+		n += !run->is_repeated && (!variant_run_succeeded(variant, run) ||
+					   run->end == END_RUNNING || run->end == END_EXPIRED);
 	return n;
 }
 

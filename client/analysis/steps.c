@@ -5,11 +5,15 @@
 #include "client/analysis/statistics.h"
 #include "common/base/alloc.h"
 
-/* Of inventing a step in a whole series, by a split and by a stretch. */
-#define SPLIT_RISK 0.025
-#define STRETCH_RISK 0.005
-/* A longer stretch is found by splits. */
-#define LONGEST_STRETCH 100
+/* Of inventing a step in a whole series, by each of the two tests. */
+#define ONE_STEP_RISK 0.025
+#define TWO_STEPS_RISK 0.005
+/* Steps that are farther apart are found one by one. */
+#define FARTHEST_APART 100
+
+/* Many steps would pass for noise, but the noise cannot be far above that between neighbours. */
+#define FEWEST_FOR_CEILING 10
+#define CEILING_STDEVS 3
 
 #define FEWEST_FOR_SPIKES 5
 #define SPIKE_STDEVS 5
@@ -20,7 +24,7 @@ struct search {
 	double *numbers; /* less the spikes */
 	size_t *places;  /* of each of those in the series */
 	size_t n;
-	double least_stdev;
+	double least_stdev, most_stdev;
 	bool *starts; /* whether a level starts at each; one more marks the end */
 };
 
@@ -53,52 +57,97 @@ static void leave_out_spikes(struct search *search, const double *numbers, size_
 	}
 }
 
-/* The numbers from `from` up to `to`, against the others of a span. */
-struct contrast {
-	size_t from, to;
-	double squares; /* how much of the span's sum of squares the two means explain */
+/* Numbers from `start` up to `end`, and their distances from their mean. */
+struct span {
+	size_t start, end;
+	double *sums;   /* of the distances of the first 0, 1, 2... of them */
+	double squares; /* of all the distances */
 };
 
-static void consider(struct contrast *best, size_t from, size_t to, double excess, size_t n)
+static struct span span_of(const struct search *search, size_t start, size_t end)
 {
-	double inside = (double)(to - from);
-	double squares = excess * excess * (double)n / (inside * ((double)n - inside));
+	struct span span = { start, end, xcalloc(end - start + 1, sizeof(double)), 0 };
+	double mean = summary_of(search->numbers + start, end - start).mean;
 
-	if (squares > best->squares)
-		*best = (struct contrast){ from, to, squares };
+	for (size_t i = 0; i < end - start; i++) {
+		double distance = search->numbers[start + i] - mean;
+
+		span.sums[i + 1] = span.sums[i] + distance;
+		span.squares += distance * distance;
+	}
+	return span;
 }
 
-/* The strongest split of a span, or with `inner` its strongest stretch. False if it may be noise.
- */
-static bool find_contrast(const struct search *search, size_t start, size_t end, bool inner,
-			  struct contrast *ret_best)
+static void span_clear(struct span *span)
 {
-	const double *x = search->numbers;
-	size_t n = end - start;
-	struct contrast best = { 0 };
+	free(span->sums);
+}
 
-	if (n < 3)
-		return false;
+/* How much of the span's squares is explained if these numbers have a mean of their own. */
+static double explained(const struct span *span, size_t from, size_t to)
+{
+	double sum = span->sums[to - span->start] - span->sums[from - span->start];
 
-	struct summary all = summary_of(x + start, n);
-	for (size_t from = start + inner; from < (inner ? end : start + 1); from++) {
-		double excess = 0;
+	return sum * sum / (double)(to - from);
+}
 
-		for (size_t to = from + 1; to < end && !(inner && to - from > LONGEST_STRETCH);
-		     to++) {
-			excess += x[to - 1] - all.mean;
-			if (!inner || to - from > 1)
-				consider(&best, from, to, excess, n);
+static double variance_left(const struct search *search, const struct span *span, double squares,
+			    double freedom)
+{
+	double variance = (span->squares - squares) / freedom;
+
+	return fmax(fmin(variance, pow(search->most_stdev, 2)), pow(search->least_stdev, 2));
+}
+
+/* Mark the likeliest step in a span, and return its place; or 0, if it may be noise. */
+static size_t split_once(struct search *search, size_t start, size_t end)
+{
+	SCOPED(span) struct span span = span_of(search, start, end);
+	double best = 0, freedom = (double)(end - start) - 2;
+	size_t step = 0;
+
+	for (size_t at = start + 1; at < end; at++) {
+		double squares = explained(&span, start, at) + explained(&span, at, end);
+
+		if (squares > best) {
+			best = squares;
+			step = at;
 		}
 	}
-	*ret_best = best;
+	if (step == 0 || freedom < 1 ||
+	    student_tail(sqrt(best / variance_left(search, &span, best, freedom)), freedom) >=
+		    ONE_STEP_RISK / (double)(search->n - 1))
+		return 0;
+	search->starts[step] = true;
+	return step;
+}
 
-	double rest = all.stdev * all.stdev * (double)(n - 1) - best.squares;
-	double stdev = fmax(sqrt(fmax(rest, 0) / (double)(n - 2)), search->least_stdev);
-	double tried = (double)(search->n - 1) *
-		       (inner ? fmin((double)search->n / 2, LONGEST_STRETCH) : 1);
-	return best.squares > 0 && student_tail(sqrt(best.squares) / stdev, (double)(n - 2)) <
-					   (inner ? STRETCH_RISK : SPLIT_RISK) / tried;
+/* The same for two steps, each of which would make the other look like noise. */
+static bool split_twice(struct search *search, size_t start, size_t end)
+{
+	SCOPED(span) struct span span = span_of(search, start, end);
+	double best = 0, freedom = (double)(end - start) - 3;
+	double tried = (double)(search->n - 1) * fmin((double)search->n / 2, FARTHEST_APART);
+	size_t first = 0, second = 0;
+
+	for (size_t from = start + 1; from < end; from++) {
+		for (size_t to = from + 2; to < MIN(end, from + FARTHEST_APART); to++) {
+			double squares = explained(&span, start, from) +
+					 explained(&span, from, to) + explained(&span, to, end);
+
+			if (squares > best) {
+				best = squares;
+				first = from;
+				second = to;
+			}
+		}
+	}
+	/* This is the tail of Fisher's F, with 2 degrees of freedom above. */
+	if (first == 0 || pow(1 + best / variance_left(search, &span, best, freedom) / freedom,
+			      -freedom / 2) >= TWO_STEPS_RISK / tried)
+		return false;
+	search->starts[first] = search->starts[second] = true;
+	return true;
 }
 
 static size_t next_start(const struct search *search, size_t after)
@@ -112,12 +161,8 @@ static void segment(struct search *search)
 {
 	for (size_t start = 0; start < search->n;) {
 		size_t end = next_start(search, start);
-		struct contrast best;
 
-		if (find_contrast(search, start, end, false, &best) ||
-		    find_contrast(search, start, end, true, &best))
-			search->starts[best.from] = search->starts[best.to] = true;
-		else
+		if (!split_once(search, start, end) && !split_twice(search, start, end))
 			start = end;
 	}
 }
@@ -127,7 +172,6 @@ static void refine(struct search *search)
 {
 	for (size_t start = 0, step; (step = next_start(search, start)) < search->n;) {
 		size_t end = next_start(search, step);
-		struct contrast best;
 
 		/* Two numbers have no noise to be judged by. */
 		if (end - start < 3) {
@@ -135,10 +179,7 @@ static void refine(struct search *search)
 			continue;
 		}
 		search->starts[step] = false;
-		if (find_contrast(search, start, end, false, &best)) {
-			search->starts[best.to] = true;
-			start = best.to;
-		}
+		start = split_once(search, start, end) ?: start;
 	}
 }
 
@@ -164,6 +205,10 @@ struct levels levels_find(const double *numbers, size_t n, double least_stdev)
 	double squares = 0;
 
 	leave_out_spikes(&search, numbers, n);
+	search.most_stdev =
+		search.n < FEWEST_FOR_CEILING
+			? INFINITY
+			: CEILING_STDEVS * fmax(robust_stdev(kept, search.n), search.least_stdev);
 	starts[search.n] = true;
 	segment(&search);
 	refine(&search);

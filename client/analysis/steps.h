@@ -1,7 +1,7 @@
 /*
  * Where a series changes its level: binary segmentation (Scott and Knott, 1974) by Student's t,
- * with the test of a stretch against its surroundings from circular binary segmentation (Olshen and
- * others, 2004). The risk of a false step is shared among all the places that are tried.
+ * and a test of two steps at once where one alone does not stand out. The risk of a false step is
+ * shared among all the places that are tried.
  */
 #pragma once
 

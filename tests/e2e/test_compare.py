@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from harness import ALICE, BOB, DATA
-from results import single, value, variant, write
+from results import names, single, value, variant, write
 
 BASE = [10, 11, 9, 10, 12]
 ALIKE = [11, 10, 10, 9, 12]
@@ -57,7 +57,8 @@ def test_limits(offline, folder, metric, base, new, limit, status):
 
 
 @pytest.mark.parametrize("gate", ["cycles", "cycles=", "=1%", "cycles=-1%", "cycles=1,5%",
-                                  "cycles=nan", "cycles=1x", "ipc=1%"])
+                                  "cycles=nan", "cycles=1x", "ipc=1%", "cycles=1%@",
+                                  "cycles=1%@region:"])
 def test_a_bad_limit_is_refused(offline, gate):
     assert "--fail-above" in offline("compare", "a", "b", "--fail-above", gate, status=2).stderr
 
@@ -232,3 +233,311 @@ def test_stored_results_by_tag(ctl, folder):
     assert means("--tag", "branch=main") == [10.4, 10.4]
     assert means("-n", "2") == [20.4, 10.4]
     assert "no stored result" in ctl("history", status=2, user=BOB).stderr
+
+
+def hyperfine(folder, *results):
+    """Each result is (command, times, other fields)."""
+    path = folder / next(names)
+    path.write_text(json.dumps({"results": [
+        {"command": command, "times": times, "exit_codes": [0] * len(times), **fields}
+        for command, times, fields in results]}))
+    return path
+
+
+def day(number):
+    return {"createdAt": f"2026-03-{number:02}T00:00:00.000Z"}
+
+
+def test_a_result_is_not_its_own_base(ctl, folder):
+    (folder / "new.json").write_text(ctl("bench", "-N", "-r", "2", "--json", "--tag", "branch=main",
+                                         "true").stdout)
+    (folder / "unsaved.json").write_text(ctl("bench", "-Nr2", "--json", "--no-save", "true").stdout)
+    for sides in ("branch=main", "last"), ("branch=main", "new.json"), ("unsaved.json",) * 2:
+        assert "same measurement" in ctl("compare", *sides, *GATE, status=2).stderr
+    assert "same measurement" in ctl("compare", "branch=main", "last").stderr
+    assert "window is empty" in ctl("compare", "--window", "5", "branch=main", "new.json", *GATE,
+                                    status=2).stderr
+
+
+def test_a_run_that_counted_nothing_never_passes(offline, folder):
+    base = write(folder, variant("v", {"task-clock": [0.1], "page-faults": [90]}))
+    new = write(folder, variant("v", {"task-clock": [0], "page-faults": [0]}))
+    done = offline("compare", base, new, "--fail-above", "page-faults=1%", status=2)
+    assert "nothing was counted" in done.stderr and "-100%" not in done.stdout
+
+
+def test_crashes_pass_only_where_bench_was_told_to_ignore_them(offline, folder):
+    base = hyperfine(folder, ("v", BASE, {}))
+    crashed = hyperfine(folder, ("v", [1, 2, 1], {"exit_codes": [139] * 3}))
+    done = offline("compare", base, crashed, *GATE, status=2)
+    assert "3 of 3 runs failed" in done.stderr and "faster" not in done.stdout
+
+    ours = variant("v", {"wall-clock": [1, 2, 1]}, ignoreFailure=True)
+    for run in ours["runs"]:
+        run["exitCode"] = 139
+    ignored = write(folder, ours)
+    assert "bench -i" in offline("compare", single(folder, BASE), ignored, *GATE).stderr
+
+    plain = write(folder, {**ours, "ignoreFailure": False})
+    for failed in crashed, ignored, plain:
+        (trend,) = offline.json("history", single(folder, BASE), failed)["trends"]
+        point = trend["points"][1]
+        assert "failed" in point["flaw"] and point["change"]["verdict"] == "incomparable"
+        table = offline("history", single(folder, BASE), failed).stdout
+        assert "failed" in table and "faster" not in table
+
+
+def test_an_unknown_exit_status_warns(offline, folder):
+    new = variant("v", {"wall-clock": ALIKE})
+    new["runs"][0]["exitCode"] = None
+    done = offline("compare", single(folder, BASE), write(folder, new), *GATE)
+    assert "exit status was not recorded" in done.stderr
+
+
+def test_a_run_that_was_made_again_is_not_lost(offline, folder):
+    new = variant("v", {"wall-clock": [99, *ALIKE]})
+    new["runs"][0].update(end="interrupted", repeated=True)
+    offline("compare", single(folder, BASE), write(folder, new), *GATE)
+
+
+@pytest.mark.parametrize("limit, status", [("10MiB", 2), ("10%", 2), ("100MiB", 0)])
+def test_a_rise_cannot_hide_below_an_upper_bound(offline, folder, limit, status):
+    sizes = variant("v", {"maxrss": [65 << 20] * 3})
+    for run in sizes["runs"]:
+        run["metrics"]["maxrss"]["upperBound"] = True
+    done = offline("compare", write(folder, sizes), write(folder, sizes), "--fail-above",
+                   f"maxrss={limit}", status=status)
+    assert "upper bound" in done.stdout
+
+
+def test_variants_of_one_name_pair_by_their_parameters(offline, folder):
+    small = ("run", BASE, {"parameters": {"size": "small", "n": "1"}})
+    large = ("run", DOUBLE, {"parameters": {"n": "1", "size": "large"}})
+    files = hyperfine(folder, small, large), hyperfine(folder, large, small)
+    assert [p["metrics"]["wall-clock"]["difference"]["value"]
+            for p in offline.json("compare", *files, *GATE)["pairs"]] == [0, 0]
+    assert "size = large" in offline("compare", *files).stdout
+    assert [[p["summary"]["mean"] for p in trend["points"]]
+            for trend in offline.json("history", *files)["trends"]] == [[10.4] * 2, [20.4] * 2]
+    (trend,) = offline.json("history", "-b", "size=large", *files)["trends"]
+    assert trend["parameters"]["size"] == "large"
+    assert "no result has" in offline("history", "-b", "huge", *files, status=2).stderr
+
+
+@pytest.mark.parametrize("error, outcome", [(8, "inconclusive"), (0.1, "failed")])
+def test_a_spread_without_runs_counts(offline, folder, error, outcome):
+    def side(mean):
+        one = variant("v", {"wall-clock": [mean]})
+        one["runs"][0]["metrics"]["wall-clock"].update(standardError=error, runCount=5)
+        return write(folder, one)
+
+    assert offline.json("compare", side(100), side(106), *GATE, status=None)["outcome"] == outcome
+
+
+def test_a_tag_gives_the_newest_result_of_that_benchmark(ctl, folder):
+    for name, numbers, date in ("sort", BASE, 2), ("hash", DOUBLE, 3), ("sort", DOUBLE, 1):
+        ctl("import", "--save", "--tag", "branch=main",
+            single(folder, numbers, name=name, **day(date)))
+    ctl("compare", "branch=main", single(folder, DOUBLE, name="sort"), *GATE, status=1)
+    both = write(folder, *(variant(name, {"wall-clock": DOUBLE}) for name in ("hash", "sort")))
+    assert [(p["base"], p["gates"][0]["outcome"]) for p in ctl.json(
+        "compare", "branch=main", both, *GATE, status=1)["pairs"]] == [("hash", "passed"),
+                                                                       ("sort", "failed")]
+    assert "different benchmarks" in ctl("compare", "branch=main",
+                                         single(folder, DOUBLE, name="fmt"), *GATE).stderr
+    (trend,) = ctl.json("history", "-b", "sort", "-n", "2")["trends"]
+    assert [point["summary"]["mean"] for point in trend["points"]] == [20.4, 10.4]
+
+
+def suite(folder, **cases):
+    return write(folder, *(
+        variant(f"{build} {case}", {"wall-clock": numbers},
+                parameters={"build": build, "case": case})
+        for case, sides in cases.items() for build, numbers in zip(("old", "new"), sides)))
+
+
+def test_a_suite_judges_each_case_against_its_own_base(offline, folder):
+    result = suite(folder, sort=(BASE, ALIKE), hash=(DOUBLE, DOUBLE), fmt=(BASE, DOUBLE))
+    gate = ("compare", result, "--against", "build", *GATE)
+    assert [(p["base"], p["new"], p["gates"][0]["outcome"])
+            for p in offline.json(*gate, status=1)["pairs"]] == [
+        ("old sort", "new sort", "passed"), ("old hash", "new hash", "passed"),
+        ("old fmt", "new fmt", "failed")]
+    for name in "fmt", "case=fmt", "new fmt":
+        offline(*gate, "--fail-above", f"wall-clock=100%@{name}")
+    assert "no benchmark is called" in offline(*gate, "--fail-above", "wall-clock=100%@ftm",
+                                               status=2).stderr
+    assert "parameter" in offline("compare", result, "--against", "biuld", status=2).stderr
+
+    lines = offline(*gate, "-f", "markdown", status=1).stdout.splitlines()
+    assert lines[0] == "### Gate: failed (1 failed, 2 passed)" and "new fmt" in lines[2]
+    fold = lines.index("<details><summary>2 benchmarks within the limits</summary>")
+    assert "sort" not in "".join(lines[:fold]) and "sort" in "".join(lines[fold:])
+
+
+def test_new_and_gone_benchmarks(offline, folder):
+    a, b, c = (variant(name, {"wall-clock": BASE}) for name in "abc")
+    gate = ("compare", write(folder, a, b), write(folder, a, c), *GATE)
+    assert "--allow-missing" in offline(*gate, status=2).stderr
+    document = offline.json(*gate, "--allow-missing")
+    assert (document["added"], document["gone"]) == (["c"], ["b"])
+    offline(*gate[:3], "--allow-missing", "--fail-above", "wall-clock=1%@c", status=2)
+    offline("compare", suite(folder, a=(BASE, BASE), b=(BASE,)), "--against", "build", *GATE,
+            status=2)
+
+
+def test_a_limit_on_a_fall(offline, folder):
+    slow, fast = (single(folder, numbers, "requests") for numbers in (BASE, DOUBLE))
+    assert "on a fall" in offline("compare", fast, slow, "--fail-below", "requests=5%",
+                                  status=1).stderr
+    offline("compare", fast, slow, "--fail-below", "requests=10")
+    offline("compare", slow, fast, "--fail-below", "requests=5%")
+
+
+def test_many_comparisons_need_more_evidence(offline, folder):
+    def side(first):
+        return write(folder, *(variant(f"v{n}", {"wall-clock": BASE if n else first})
+                               for n in range(50)))
+
+    rise = [n + 2 for n in BASE]
+    offline("compare", single(folder, BASE), single(folder, rise), *GATE, status=1)
+    assert "among 50 comparisons" in offline("compare", side(BASE), side(rise), *GATE).stderr
+
+
+NOISY_DAYS = [100, 106, 97, 103, 95, 104, 99, 102]
+
+
+@pytest.mark.parametrize("stored", [False, True])
+def test_a_window_knows_the_noise_and_the_latest_level(ctl, folder, stored):
+    days = [n + 60 for n in NOISY_DAYS] + NOISY_DAYS[:5]
+    files = [single(folder, [n], **day(i + 1)) for i, n in enumerate(days)][::-1]
+    for path in files if stored else ():
+        ctl("import", "--save", "--tag", "branch=main", path)
+
+    def judge(number, size):
+        new = single(folder, [number], **day(28))
+        if stored:
+            ctl("import", "--save", "--tag", "branch=main", new)
+        document = ctl.json("compare", "--window", size, *(["branch=main"] if stored else [*files, new]),
+                            new, *GATE, status=None)
+        if stored:
+            ctl("delete", ctl.json("show", "last")["id"])
+        return document["outcome"], round(only_change(document)["base"]["mean"], 1)
+
+    assert judge(107, 1) == ("failed", 95)
+    assert judge(107, 20) == ("inconclusive", 100.2)
+    assert judge(125, 20) == ("failed", 100.2)
+
+
+def test_a_window_leaves_out_what_is_no_evidence(offline, folder):
+    files = [single(folder, [n]) for n in (100, 101, 99)] + [single(folder, [500], cpu="Other")]
+    done = offline("compare", "--window", "9", *files, single(folder, [130]), *GATE, status=1)
+    assert "1 of the 4 results" in done.stderr and "(3 results → 1 run)" in done.stdout
+
+
+def test_history_leads_with_its_steps(ctl, folder):
+    ids = [ctl.json("import", "--save", "--tag", f"commit=abc{i}",
+                    single(folder, [n + (33 if i > 7 else 0)], **day(i + 1)))["id"]
+           for i, n in enumerate(NOISY_DAYS * 2)]
+    assert "rose 33% at commit abc8" in ctl("history").stdout.splitlines()[0]
+    (trend,) = ctl.json("history")["trends"]
+    assert [(step["id"], step["index"]) for step in trend["steps"]] == [(ids[8], 8)]
+    assert "no step" in ctl("history", "-n", "8").stdout.splitlines()[0]
+    assert ctl.json("history", "-n", "8")["truncated"]
+
+
+def test_history_of_many_names(offline, folder):
+    path = write(folder, *(variant(f"v{n}", {"wall-clock": [n]}) for n in range(1, 3001)))
+    rows = list(csv.DictReader(offline("history", "-f", "csv", path, path).stdout.splitlines()))
+    assert [row["variant"] for row in rows[-3:]] == ["v2999", "v3000", "v3000"]
+
+
+def test_a_wide_interval_is_too_noisy_and_never_below_nothing(offline, folder):
+    files = single(folder, [1, 9, 2]), single(folder, [2, 17, 3])
+    for order in files, files[::-1]:
+        table = offline("compare", *order).stdout
+        assert "too noisy to tell" in table and "[-100%, +∞]" in table
+        assert only_change(offline.json("compare", *order))["relative"]["low"] == -1
+
+
+def profile(folder, binary, samples):
+    """One run, sampled every millisecond."""
+    def clock(n, **fields):
+        return {"task-clock": {**value("task-clock", n / 1000), **fields}}
+
+    parts = [{"name": name, "group": binary, "function": True,
+              "metrics": clock(n, status="scaled", sampleCount=n, standardError=n ** 0.5 / 1000)}
+             for name, n in samples.items()]
+    return write(folder, {"name": "v", "runs": [
+        {"end": "exited", "exitCode": 0, "metrics": clock(sum(samples.values())), "parts": parts}]})
+
+
+def test_a_failed_gate_names_the_function_and_not_the_noise(offline, folder):
+    base = profile(folder, "old", {"big": 10000, "slowed": 1000, "rare": 2})
+    new = profile(folder, "new", {"big": 10150, "slowed": 1600, "rarer": 2})
+    gate = ("compare", base, new, "--fail-above", "task-clock=5%")
+    assert "slowed (new) accounts for 80% of the rise" in offline(*gate, status=1).stderr
+    (pair,) = offline.json(*gate, status=1)["pairs"]
+    assert [row["name"] for row in pair["rows"] if row["moved"]] == ["slowed"]
+    assert pair["gates"][0]["cause"] == "slowed"
+    for form in "table", "markdown":
+        text = offline(*gate, "-f", form, status=1).stdout
+        assert "1 of 4 functions moved" in text and "big" not in text
+
+
+def test_regions_are_compared_and_gated(offline, folder):
+    def side(**regions):
+        whole = variant("v", {"page-faults": [1000] * 2})
+        for run in whole["runs"]:
+            run["parts"] = [{"name": name, "group": "region", "metrics": {
+                "calls": value("calls", 1), "page-faults": value("page-faults", faults)}}
+                for name, faults in regions.items()]
+        return write(folder, whole)
+
+    base, new = side(parse=100, emit=100), side(parse=150, emit=100)
+    (pair,) = offline.json("compare", base, new, "-m", "page-faults")["pairs"]
+    assert [r["name"] for r in pair["regions"] if r["moved"]] == ["parse"]
+    assert pair["rows"] == pair["groups"] == []
+    for scope, status in ("", 0), ("@region:emit", 0), ("@region:parse", 1), \
+            ("@v@region:parse", 1), ("@region:lex", 2):
+        offline("compare", base, new, "--fail-above", f"page-faults=1%{scope}", status=status)
+    offline("compare", base, side(emit=100), "--fail-above", "page-faults=1%@region:parse", status=2)
+
+
+def test_top_down_compares_slots_and_not_shares(offline, folder):
+    def side(name, retiring, backend, memory):
+        totals = [retiring + backend + n for n in (0, 2, -2)]
+        return variant(name, {
+            "topdown-slots": totals, "topdown.retiring": [retiring / t for t in totals],
+            "topdown.backend-bound": [1 - retiring / t for t in totals],
+            "topdown.memory-bound": [memory / t for t in totals]})
+
+    # The share of the back end falls from 80% to 71%, and yet it gains most slots.
+    result = write(folder, side("old", 200, 800, 100), side("new", 500, 1200, 450))
+    (pair,) = offline.json("compare", result, "-m", "topdown")["pairs"]
+    assert pair["metrics"]["topdown.backend-bound"]["verdict"] == "lower"
+    assert pair["slots"]["topdown.backend-bound"]["difference"] == pytest.approx(
+        {"value": 400, "low": 395.466, "high": 404.534}, abs=0.001)
+    for verb in "compare", "show":
+        assert ("gained by topdown.backend-bound, +400 (95% interval 395 to 405); within it, by "
+                "topdown.memory-bound, +350") in offline(verb, result).stdout
+
+
+@pytest.mark.parametrize("times, sentence", [
+    ((DOUBLE, BASE), "'b' is the fastest: 'a' takes 1.96 times as long (95% interval 1.74 to 2.24)."),
+    ((DOUBLE, BASE, [n + 0.3 for n in BASE]),
+     "'b' may be the fastest, but it is too noisy to tell: the runner-up, 'c', takes 1.03 times"),
+    (([1], [2]), "'a' was the fastest, in a single run"),
+])
+def test_the_last_line_names_the_fastest(offline, folder, times, sentence):
+    result = write(folder, *(variant(name, {"wall-clock": t}) for name, t in zip("abc", times)))
+    assert offline("show", result).stdout.splitlines()[-1].startswith(sentence)
+
+
+@pytest.mark.parametrize("asked", [(), ("-m", "wall-clock,maxrss,page-faults,task-clock,user-time,"
+                                              "system-time,context-switches")])
+def test_two_commands_take_20_lines(ctl, asked):
+    done = ctl("bench", "-N", "-r", "2", *asked, "true", "true and a name that is too long for a row")
+    lines = done.stdout.splitlines()
+    assert len(lines) <= 18 and "fastest" in lines[-1]
+    assert all(any(line.startswith(metric) for line in lines) for metric in ("maxrss", "page-faults"))

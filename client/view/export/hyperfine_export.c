@@ -234,12 +234,6 @@ static int by_mean_time(const void *a, const void *b)
 		       ?: (x->variant > y->variant) - (x->variant < y->variant);
 }
 
-int hyperfine_export_markdown(struct view *view, const struct result *result,
-			      const struct scale *time_scale, struct error *err)
-{
-	return hyperfine_export_markdown_as(view, result, time_scale, false, err);
-}
-
 int hyperfine_export_markdown_as(struct view *view, const struct result *result,
 				 const struct scale *time_scale, bool by_time, struct error *err)
 {

@@ -24,7 +24,7 @@ static __attribute__((format(printf, 4, 0))) void print_line(const struct sheet 
 /* A blank line, unless this is the top, or what follows belongs to what is above. */
 static void separate(const struct sheet *sheet, bool belongs)
 {
-	if (sheet->place != SHEET_EMPTY && !belongs)
+	if (sheet->place != SHEET_EMPTY && !belongs && (sheet->markdown || !sheet->is_dense))
 		fputc('\n', sheet->view->out);
 }
 

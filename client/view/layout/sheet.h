@@ -6,6 +6,7 @@
 struct sheet {
 	const struct view *view;
 	bool markdown;
+	bool is_dense; /* no blank lines, unless it is Markdown */
 	/* The rest is private, and starts as zero. */
 	enum {
 		SHEET_EMPTY,

@@ -10,8 +10,8 @@
 
 #define LONGEST_ROW_NAME 28
 #define SUMMARY_TITLES "mean ± stdev\tmedian\tmin … max\toutliers"
-/* For two variants. It leaves room for the lines on standard error. */
-#define BRIEF_LINES 18
+/* For two variants. It leaves room for a gate, and for the lines on standard error. */
+#define BRIEF_LINES 16
 #define MOST_COLUMNS 4 /* of variants, in the brief lines */
 #define BRIEF_MOVERS 3
 
@@ -403,16 +403,26 @@ static size_t order_metrics(const struct page *page, const struct strv *all, str
 	return n_asked;
 }
 
-/* How many metrics get a table, which for two variants takes three lines where the rest take one.
+/* For two variants, a metric takes three lines as a table, and otherwise one. Blank ones are extra.
  */
-static size_t count_tables(const struct page *page, size_t n, size_t n_asked, size_t n_notes)
+static size_t count_lines(const struct page *page, size_t n_metrics, size_t n_tables,
+			  size_t n_notes)
 {
-	size_t fixed = (needs_legend(page) ? 3 : 0) + (n_notes > 0 ? n_notes + 1 : 0) + 2;
-	size_t tables = MIN(MAX(n_asked, 1), n);
+	return (needs_legend(page) ? 2 : 0) + 3 * n_tables +
+	       (n_tables < n_metrics ? 1 + n_metrics - n_tables : 0) + n_notes + 1;
+}
 
-	if (!page->layout->brief)
-		return n;
-	while (tables > 1 && fixed + 3 * tables + (tables < n ? 2 + n - tables : 0) > BRIEF_LINES)
+/* Returns how many metrics get a table. Blank lines go first, and then tables. */
+static size_t fit(struct page *page, size_t n_metrics, size_t n_asked, size_t n_notes)
+{
+	size_t tables = MIN(MAX(n_asked, 1), n_metrics);
+	size_t blanks = needs_legend(page) + (tables < n_metrics) + (n_notes > 0) + 1;
+
+	if (!page->layout->brief || page->result->n_variants == 1)
+		return n_metrics;
+	page->sheet.is_dense = page->result->n_variants == 2 &&
+			       count_lines(page, n_metrics, tables, n_notes) + blanks > BRIEF_LINES;
+	while (tables > 1 && count_lines(page, n_metrics, tables, n_notes) > BRIEF_LINES)
 		tables--;
 	return tables;
 }
@@ -437,13 +447,12 @@ void variants_print_as(const struct view *view, const struct result *result,
 		if (row->pair && layout->brief)
 			add_findings(&page, row, &notes);
 
+	size_t tables = fit(&page, metrics.n, n_asked, notes.n + result->user_only);
 	if (needs_legend(&page) || metrics.n == 0)
 		print_legend(&page);
 	if (result->n_variants == 1) {
 		print_lone_variant(&page, &metrics);
 	} else if (metrics.n > 0) {
-		size_t tables =
-			count_tables(&page, metrics.n, n_asked, notes.n + result->user_only);
 
 		print_tables(&page, metrics.items, tables);
 		print_lines(&page, metrics.items + tables, metrics.n - tables);
