@@ -34,7 +34,9 @@ dist_man_MANS = \
 	man/perfmonctl-export.1 \
 	man/perfmonctl-history.1 \
 	man/perfmonctl-import.1 \
+	man/perfmonctl-results.1 \
 	man/perfmonctl-retlat.1 \
+	man/perfmonctl-sessions.1 \
 	man/perfmonctl-top.1 \
 	man/perfmonctl.1 \
 	man/perfmond.8 \
@@ -50,8 +52,7 @@ dist_doc_DATA = \
 	docs/recordings.md \
 	docs/reports.md \
 	docs/reports.png \
-	docs/security.md \
-	docs/top.md
+	docs/security.md
 
 include common/Makemodule.am
 include daemon/Makemodule.am

@@ -4,6 +4,7 @@
 #include "client/cli/invocation.h"
 #include "client/cli/remote_exec.h"
 
+#include "client/source/tables/vendor.h"
 #include "common/base/cleanup.h"
 #include "common/base/file.h"
 #include "common/base/text.h"
@@ -65,6 +66,8 @@ int dispatch(char *const *words, enum dispatch_mode mode)
 	if (status >= 0)
 		return status;
 
+	vendor_advise(&(struct vendor_options){ &call.shared.address, call.shared.tables, NULL },
+		      &err);
 	error_report(&err);
 	return call.verb && call.verb->failure_status ? call.verb->failure_status : EXIT_TROUBLE;
 }

@@ -4,6 +4,7 @@
 #include <sys/syscall.h>
 
 #include "client/source/daemon/unit.h"
+#include "client/source/tables/vendor.h"
 #include "common/base/alloc.h"
 #include "common/base/cleanup.h"
 #include "common/base/cpulist.h"
@@ -149,7 +150,12 @@ int request_from_flags(struct request *request, const struct invocation *call, s
 	int r = set_target(request, call, err);
 	if (options->detailed)
 		add_details(spec, call);
-	return r < 0 ? r : set_parts(spec, call, err);
+	if (r == 0)
+		r = set_parts(spec, call, err);
+	return r < 0 ? r
+		     : vendor_resolve(&(struct vendor_options){ &options->address, options->tables,
+								options->latencies },
+				      spec, err);
 }
 
 int request_for_target(struct request *request, const struct invocation *call, struct error *err)

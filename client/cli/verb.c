@@ -9,6 +9,6 @@ const struct verb_group verb_groups[] = {
 	    &verb_dump, &verb_restore } },
 	{ "Special reports", { &verb_cpi, &verb_retlat, &verb_callstats } },
 	{ "This machine and others",
-	  { &verb_events, &verb_doctor, &verb_status, &verb_export, &verb_bridge } },
+	  { &verb_events, &verb_tables, &verb_doctor, &verb_status, &verb_export, &verb_bridge } },
 	{ 0 },
 };

@@ -60,4 +60,5 @@ extern const struct verb verb_run, verb_attach, verb_top, verb_bench, verb_compa
 extern const struct verb verb_start, verb_watch, verb_pause, verb_resume, verb_stop, verb_sessions;
 extern const struct verb verb_list, verb_show, verb_delete, verb_dump, verb_restore, verb_import,
 	verb_cpi, verb_retlat, verb_callstats;
-extern const struct verb verb_events, verb_doctor, verb_status, verb_export, verb_bridge;
+extern const struct verb verb_events, verb_tables, verb_doctor, verb_status, verb_export,
+	verb_bridge;

@@ -12,6 +12,7 @@ import fairness
 import false_alarms
 import instructions
 import large_result
+import large_save
 import load
 import observer
 import regions
@@ -72,6 +73,7 @@ BENCHMARKS: dict[str, Callable[[pathlib.Path], Iterator[Row]]] = {
     "traces": traces,
     "recordings": recordings,
     "large": large_result.rows,
+    "saves": large_save.rows,
 }
 
 
