@@ -1,6 +1,7 @@
 #include "client/exporter/odometer.h"
 
 #include "client/analysis/growth.h"
+#include "client/analysis/topdown.h"
 #include "common/base/alloc.h"
 #include "common/base/clock.h"
 #include "common/base/text.h"
@@ -63,7 +64,9 @@ static struct counter *add_value(struct cpu_odometer *cpu, const struct value *v
 	if (value_is_known(growth)) {
 		TEXT_COPY(counter->unit, value->unit);
 		counter->total += growth->number;
-		remember(&cpu->added, value);
+		/* A derived count can fall a little; it must regain that before it grows again. */
+		if (value->n_readings > 0 || growth->number > 0)
+			remember(&cpu->added, value);
 	}
 	return counter;
 }
@@ -90,6 +93,22 @@ static void add_event(struct cpu_odometer *cpu, const struct value *value,
 		counter->status = STATUS_NOT_COUNTED;
 }
 
+static void add_inputs(struct cpu_odometer *cpu, const struct value *value, struct strv *added)
+{
+	FOREACH(input, value->inputs.values, value->inputs.n) {
+		if (input->n_readings > 0) {
+			add_event(cpu, input, NULL, added);
+		} else if (topdown_node_of(value->name) && streq(input->name, "slots")) {
+			/* Each share calls the slots of its own category that. */
+			AUTO_FREE char *name = xasprintf("%s.slots", value->name);
+			struct value named = *input;
+
+			named.name = name;
+			add_event(cpu, &named, NULL, added);
+		}
+	}
+}
+
 void odometer_update(struct odometer *odometer, const struct run *run)
 {
 	mark_all_unknown(odometer);
@@ -101,9 +120,7 @@ void odometer_update(struct odometer *odometer, const struct run *run)
 			add_event(cpu, value, metrics_find(&run->metrics, value->name), &added);
 		/* With a formula's events, a query can evaluate it over any range. */
 		FOREACH(value, part->metrics.values, part->metrics.n)
-			FOREACH(input, value->inputs.values, value->inputs.n)
-				if (input->n_readings > 0)
-					add_event(cpu, input, NULL, &added);
+			add_inputs(cpu, value, &added);
 	}
 }
 

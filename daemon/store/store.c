@@ -133,7 +133,11 @@ static int recover(struct database *db)
 
 int store_open(struct store *store, struct error *err)
 {
-	return PERFORM(store, err, recover(&store->database));
+	int r = PERFORM(store, err, recover(&store->database));
+
+	if (r == 0)
+		folder_keep_reserve(&store->database.folder);
+	return r;
 }
 
 static bool has_few_metrics(const struct variant *variant)

@@ -1,4 +1,5 @@
-/* Text that names something: a process in /proc/PID/stat, HOST:RESULT, and a Prometheus label. */
+/* Text that names something: a process in /proc/PID/stat, a selector, a date, and a Prometheus
+ * label. */
 #include <assert.h>
 
 #include "client/exporter/exposition.h"
@@ -19,6 +20,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	const char *rest = selector_split_host(text, &host);
 	assert(rest >= text && rest <= text + strlen(text) && (!host || rest[0]));
+
+	SCOPED(dict) struct dict tags = { 0 };
+	selector_parse_tags(rest, true, &tags);
+	assert((tags.n > 0) == !!strchr(rest, '='));
+	FOREACH(tag, tags.items, tags.n)
+		assert(!strchr(tag->key, '=') && strstr(rest, tag->value));
+	stored_date_ms(text);
 
 	exposition_add_label(&labels, "a", text);
 	const char *c = labels.data + strlen("a=\"");

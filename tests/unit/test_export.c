@@ -102,20 +102,21 @@ static void test_made_up_instructions_are_withheld(void **state)
 	assert_contains(page, "event=\"instructions\",status=\"notCounted\"} 1\n");
 }
 
-/* One CPU, with a share whose two events are known only as its inputs. */
-static void read_share(struct subject *subject, uint64_t retired, uint64_t slots, uint64_t now_s)
+/* One CPU, with a share as the daemon gives it. */
+static void read_share(struct subject *subject, double retired, double slots, uint64_t now_s)
 {
 	SCOPED(run) struct run run = { 0 };
 	struct metrics *sets[] = { &run.metrics, &parts_add(&run.parts, 0, NONE, NULL)->metrics };
 	uint64_t now_ns = now_s * NS_PER_S;
 
 	FOREACH(set, sets, ARRAY_SIZE(sets)) {
-		struct value *share = metrics_add(*set, "topdown.retiring", NULL, 0);
+		add_count(&metrics_add(*set, "topdown-slots", NULL, slots)->inputs, "cycles",
+			  (struct reading){ (uint64_t)slots / 4, now_ns, now_ns });
 
+		struct value *share = metrics_add(*set, "topdown.retiring", NULL, 0);
 		share->kind = VALUE_FORMULA;
-		string_set(&share->formula, "retired / slots");
-		add_count(&share->inputs, "retired", (struct reading){ retired, now_ns, now_ns });
-		add_count(&share->inputs, "slots", (struct reading){ slots, now_ns, now_ns });
+		string_set(&share->formula, "slots / topdown\\-slots");
+		metrics_add(&share->inputs, "slots", NULL, retired);
 		metrics_derive(*set);
 	}
 	odometer_update(&subject->odometer, &run);
@@ -139,8 +140,10 @@ static void test_a_formula_covers_the_last_window(void **state)
 			"perfmon_target_metric{cpus=\"all\",metric=\"topdown.retiring\"} 0.25\n");
 	assert_contains(page.data,
 			"perfmon_cpu_metric{cpu=\"0\",metric=\"topdown.retiring\"} 0.25\n");
-	assert_contains(page.data, "perfmon_cpu_events_total{cpu=\"0\",event=\"slots\"} 2000\n");
-	assert_null(strstr(page.data, "event=\"topdown"));
+	assert_contains(page.data, "perfmon_cpu_events_total{cpu=\"0\",event=\"cycles\"} 500\n");
+	assert_contains(page.data,
+			"events_total{cpu=\"0\",event=\"topdown.retiring.slots\"} 1150\n");
+	assert_null(strstr(page.data, "event=\"topdown.retiring\""));
 
 	/* A CPU that was halted throughout has no shares. */
 	read_share(subject, 1150, 2000, 50);

@@ -57,6 +57,3 @@ const char *connection_socket(const struct connection *connection);
 /* For poll. A reply that is already buffered does not make the socket readable. */
 int connection_fd(const struct connection *connection);
 bool connection_has_reply(const struct connection *connection);
-
-#define connection_begin connection_begin_call
-#define connection_send connection_send_call

@@ -81,8 +81,7 @@ static int place_blame(const struct place *place, int r, struct error *err)
 	return error_prefix(err, r, "%s", place->host);
 }
 
-/* With `splits`, a comma ends a value if another KEY= follows it. */
-static void parse_tags(const char *text, bool splits, struct dict *into)
+void selector_parse_tags(const char *text, bool splits, struct dict *into)
 {
 	for (const char *equals; text && (equals = strchr(text, '='));) {
 		const char *next = splits ? strchr(equals, ',') : NULL;
@@ -108,7 +107,7 @@ static int list_tagged(const struct place *place, size_t limit, struct entries *
 	     splits++) {
 		SCOPED(dict) struct dict tags = { 0 };
 
-		parse_tags(place->rest, splits, &tags);
+		selector_parse_tags(place->rest, splits, &tags);
 		r = stored_list_measured(place->connection, &tags, limit, into, err);
 	}
 	if (r < 0 || into->n > 0)

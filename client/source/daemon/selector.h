@@ -12,6 +12,8 @@ int selector_resolve(const struct address *address, struct connection **connecti
 		     const char *selector, enum stored_extent extent, struct result **ret_result,
 		     struct error *err);
 
+/* KEY=VALUE. With `splits`, a comma ends a value if another KEY= follows it. */
+void selector_parse_tags(const char *text, bool splits, struct dict *into);
 /* Whether selector_resolve would choose by tags. */
 bool selector_names_tags(const char *selector);
 

@@ -125,8 +125,8 @@ static int ask_for(struct connection *connection, const char *id, enum stored_ex
 	return connection_call(connection, reply, err);
 }
 
-int stored_get(struct connection *connection, const char *id, enum stored_extent extent,
-	       struct result **ret_result, struct error *err)
+static int download(struct connection *connection, const char *id, enum stored_extent extent,
+		    struct result **ret_result, struct error *err)
 {
 	SCOPED(varlink_message) struct varlink_message reply = { 0 };
 	struct json_reader reader = { .err = err };
@@ -150,6 +150,18 @@ int stored_get(struct connection *connection, const char *id, enum stored_extent
 	r = connection_check_reply(&reader);
 	if (r == 0)
 		*ret_result = STEAL(result);
+	return r;
+}
+
+int stored_get(struct connection *connection, const char *id, enum stored_extent extent,
+	       struct result **ret_result, struct error *err)
+{
+	int r = download(connection, id, extent, ret_result, err);
+
+	/* The daemon passes stored text on without reading it. */
+	if (r == -EBADMSG)
+		error_fill_remedy(err, "result %s may be damaged; perfmonctl delete removes it",
+				  id);
 	return r;
 }
 
