@@ -4,7 +4,9 @@
 #include "client/source/command/turn.h"
 #include "client/source/daemon/describe.h"
 #include "client/source/tables/split.h"
+#include "common/base/alloc.h"
 #include "common/base/log.h"
+#include "common/base/text.h"
 
 int measuring_begin(struct measuring *measuring, struct error *err)
 {
@@ -22,6 +24,27 @@ static unsigned fewest_counters(const struct description *description)
 	return fewest ?: 1;
 }
 
+/* Move every second event or formula to a new pass. Returns whether there was one to move. */
+static bool halve_pass(struct measuring *measuring, size_t index)
+{
+	SCOPED(strv) struct strv all = measuring->passes[index];
+	struct strv halves[2] = { 0 };
+	size_t n_movable = 0;
+
+	FOREACH(item, all.items, all.n) {
+		bool stays = assignment_is_clients(*item) || streq(*item, "wall-clock");
+
+		strv_add(&halves[stays ? 0 : n_movable++ % 2], *item);
+	}
+	measuring->passes[index] = halves[0];
+	if (halves[1].n == 0)
+		return false;
+	measuring->passes =
+		xreallocarray(measuring->passes, measuring->n_passes + 1, sizeof(struct strv));
+	measuring->passes[measuring->n_passes++] = halves[1];
+	return true;
+}
+
 /* Leave the request those metrics that fit the counters together, and give the rest to passes. */
 static int plan_passes(struct measuring *measuring, struct error *err)
 {
@@ -37,6 +60,15 @@ static int plan_passes(struct measuring *measuring, struct error *err)
 	strv_extend(&measuring->order, &asked.names);
 	measuring->n_passes =
 		split_metrics(spec, fewest_counters(&description), &measuring->passes);
+
+	/* Some events can use only some of the counters, which nothing but a try reveals. */
+	for (size_t i = 0; i < measuring->n_passes;) {
+		r = trial_rehearse(trial, &measuring->passes[i], err);
+		if (r < 0)
+			return r;
+		if (r == 0 || !halve_pass(measuring, i))
+			i++;
+	}
 	strv_clear(&spec->metrics);
 	strv_extend(&spec->metrics, &measuring->passes[0]);
 	trial->passes = measuring->passes + 1;

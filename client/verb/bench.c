@@ -82,7 +82,7 @@ static int bench_run(struct invocation *call, struct error *err)
 	SCOPED(bench_report) struct bench_report report = { 0 };
 	SCOPED(measuring)
 	struct measuring measuring = {
-		.trial = { .is_bench = true, .repeats = true, .measure.shares_session = false }
+		.trial = { .is_bench = true, .repeats = true, .measure.shares_session = true }
 	};
 	struct progress progress = { 0 };
 	struct schedule schedule = { .announce = wants_progress(options) ? show_stage : NULL,

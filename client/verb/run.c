@@ -99,7 +99,7 @@ static int run_run(struct invocation *call, struct error *err)
 		.request.spec.paused = own->paused || own->delay_ns,
 		.trial = { .command.timeout_ns = own->timeout_ns,
 			   .measure.delay_ns = own->delay_ns == NEVER ? 0 : own->delay_ns,
-			   .measure.shares_session = false && own->runs > 1 },
+			   .measure.shares_session = own->runs > 1 },
 	};
 	const struct format *format;
 

@@ -3,9 +3,13 @@
 #include "common/base/alloc.h"
 #include "common/base/text.h"
 #include "daemon/session/render.h"
+#include "daemon/session/scaling.h"
 
 /* A session with hundreds of events gets fewer regions. */
 #define MOST_BYTES ((size_t)1 << 20)
+
+/* These tell of the session so far, and need not hold for one stretch of it. */
+#define FLAGS_OF_THE_WHOLE (TALLY_SCALED | TALLY_OFFSPRING | TALLY_OTHER_CORES | TALLY_UNTIMED)
 
 struct region {
 	char *name;
@@ -16,27 +20,6 @@ struct region {
 };
 
 /* A stretch is scaled by its own times: it may have had more of the counters than the whole. */
-static void scale_event(const struct plan_event *planned, struct tally *row)
-{
-	struct tally *first = &row[planned->first_cell];
-	struct reading per_pmu[MAX_CORE_PMUS];
-
-	for (size_t i = 0; i < planned->event.n_encodings; i++)
-		per_pmu[i] = first[i].raw;
-
-	struct reading joined = reading_join(per_pmu, planned->event.n_encodings);
-	if (first->flags & TALLY_OTHER_CORES)
-		joined.enabled_ns = joined.running_ns;
-
-	enum status status = reading_scale(&joined, &first->estimate);
-	if (status == STATUS_NOT_COUNTED)
-		first->blind_ns = joined.enabled_ns;
-	else
-		first->seen_ns = joined.enabled_ns;
-	if (status == STATUS_SCALED)
-		first->flags |= TALLY_SCALED;
-}
-
 static void add_stretch(struct slice *sum, const struct plan *plan, const struct slice *from,
 			const struct slice *to)
 {
@@ -44,11 +27,9 @@ static void add_stretch(struct slice *sum, const struct plan *plan, const struct
 
 	for (size_t i = 0; i < sum->width; i++) {
 		stretch->cells[i].raw = reading_since(&to->cells[i].raw, &from->cells[i].raw);
-		stretch->cells[i].flags = to->cells[i].flags & ~(TALLY_SCALED | TALLY_OFFSPRING);
+		stretch->cells[i].flags = to->cells[i].flags & ~FLAGS_OF_THE_WHOLE;
 	}
-	FOREACH(event, plan->events, plan->n_events)
-		if (event->status == STATUS_COUNTED)
-			scale_event(event, stretch->cells);
+	scaling_estimate(plan, stretch->cells, false);
 	stretch->active_ns = to->active_ns - MIN(from->active_ns, to->active_ns);
 	slice_merge(&sum, stretch);
 }

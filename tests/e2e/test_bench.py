@@ -411,3 +411,12 @@ def test_what_a_prepare_step_leaves_running_is_not_counted(ctl, folder):
                       "test $HYPERFINE_ITERATION != 1 || (read _ <go; touchmb 32; echo >over) &",
                       "test $HYPERFINE_ITERATION != 2 || { echo >go; read _ <over; }")
     assert [0 < number(run, "page-faults") < 1000 for run in runs_of(result)[0]] == 4 * [True]
+
+
+def test_runs_share_a_session_until_one_leaves_a_process(ctl, folder):
+    os.mkfifo(folder / "go")
+    ctl("bench", "-r", 4, "--no-save",
+        log("$PERFMON_REGIONS") + "; test $HYPERFINE_ITERATION != 1 || { read _ <go & }")
+    (folder / "go").write_text("\n")
+    first, second, third, fourth = logged(folder)
+    assert first == second and len({second, third, fourth}) == 3

@@ -483,3 +483,11 @@ def test_other_work_is_recorded_and_warned_of(ctl):
 def cpu_seconds(child):
     fields = pathlib.Path(f"/proc/{child.pid}/stat").read_text().split()
     return (int(fields[13]) + int(fields[14])) / os.sysconf("SC_CLK_TCK")
+
+
+def test_metrics_that_need_no_counter_take_no_further_pass(ctl):
+    run = first_run(ctl.json("run", "--no-multiplex", "-m", "faults,maxrss,task-clock", "sh", "-c",
+                             "echo >>passes"))
+    assert list(run["metrics"]) == ["faults", "maxrss", "task-clock"]
+    assert (ctl.folder / "passes").read_text() == "\n"
+    assert "-I" in ctl("run", "--no-multiplex", "-I", "1s", "true", status=125).stderr

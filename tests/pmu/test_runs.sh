@@ -34,12 +34,19 @@ test_steps_and_what_they_leave_running_are_not_counted() {
 }
 
 test_events_that_do_not_fit_get_passes_of_their_own() {
-	local events
+	local events run=(taskset -c 0 "${NOBODY[@]}" perfmonctl run --json --no-save)
 
 	start_daemon
-	events=$(printf '{instructions:u,cycles:u,branches:u},%.0s' 1 2 3 4)
-	"${NOBODY[@]}" perfmonctl run --json --no-save -m "${events}task-clock" -- loop 9000000 >shared
-	expect_json shared "[${TOTALS}[].status] | any(. != \"counted\")"
+	events=$(printf 'r%x7b:u,' {1..36})instructions:u,maxrss
+	"${run[@]}" -m "$events" -- loop 30000000 >shared
+	expect_json shared '.warnings | any(test("--no-multiplex"))'
+
+	"${run[@]}" -m r207b:u -- loop 1000000 >alone
+	"${run[@]}" --no-multiplex -m "$events" -- loop 1000000 >passes
+	expect_json passes "$TOTALS | all(.status == \"counted\") and
+		(keys_unsorted | join(\",\")) == \"$events\""
+	expect_json passes "$NEAR $EXACT $TOTALS | (.[\"instructions:u\"] | exact($(loop_instructions 1000000)))
+		and (.[\"r207b:u\"].value | near($(jq "${TOTALS}[].value" alone)))"
 }
 
 test_a_region_adds_few_instructions_of_its_own() {

@@ -40,7 +40,7 @@ int repeat_run(struct repeat *repeat, struct trial *trial, struct result *result
 	add_shell_step(&contender.steps[STEP_CONCLUDE], repeat->post);
 	trial->repeats = repeat->runs > 1;
 
-	int r = repeat->pre || repeat->post || trial->n_passes > 0 ? trial_rehearse(trial, err) : 0;
+	int r = repeat->pre || repeat->post ? trial_rehearse(trial, NULL, err) : 0;
 	for (uint64_t i = 0; i < repeat->runs && r == 0; i++) {
 		/* Intervals are printed as they come, under the number of their run. */
 		if (trial->measure.spec->interval_ns)

@@ -14,7 +14,7 @@
 #define QUOTED_BYTES 200
 #define VALGRIND_SLOWDOWN 50 /* what the timeout is multiplied by */
 #define MOST_REMAKES 3       /* in a row: a command may itself send SIGCONT to its group */
-#define THIN_SHARE 0.25      /* of the time, below which an estimate is warned of */
+#define THIN_SHARE 0.2       /* of the time, below which the daemon warns of an estimate */
 
 const char *const step_names[] = {
 	[STEP_CHECK] = "check",       [STEP_SETUP] = "setup",     [STEP_PREPARE] = "prepare",
@@ -204,7 +204,18 @@ static int count_apart(struct trial *trial, const struct launch_spec *launch,
 	return check_daemon(trial, r, err);
 }
 
-int trial_rehearse(struct trial *trial, struct error *err)
+static bool had_to_wait(const struct metrics *metrics)
+{
+	FOREACH(value, metrics->values, metrics->n) {
+		bool never_ran = value->status == STATUS_NOT_COUNTED && value->n_readings > 0;
+
+		if (value->status == STATUS_SCALED || never_ran || had_to_wait(&value->inputs))
+			return true;
+	}
+	return false;
+}
+
+int trial_rehearse(struct trial *trial, const struct strv *metrics, struct error *err)
 {
 	AUTO(result) struct result *scratch = result_new(ORIGIN_CLIENT);
 	char *const argv[] = { (char *)"/bin/sh", (char *)"-c", (char *)":", NULL };
@@ -216,10 +227,8 @@ int trial_rehearse(struct trial *trial, struct error *err)
 	if (trial_only_simulates(trial->measure.spec))
 		return launch_run(trial->measure.launcher, &spec, &outcome, err);
 
-	int r = count_apart(trial, &spec, NULL, scratch, &outcome, err);
-	for (size_t i = 0; i < trial->n_passes && r == 0; i++)
-		r = count_apart(trial, &spec, &trial->passes[i], scratch, &outcome, err);
-	return r;
+	int r = count_apart(trial, &spec, metrics, scratch, &outcome, err);
+	return r < 0 ? r : metrics && had_to_wait(&session_run(scratch)->metrics);
 }
 
 static void attempt_set_up(struct attempt *attempt, const char *prefix, uint64_t iteration)
@@ -493,9 +502,9 @@ void trial_complete_result(const struct trial *trial, struct result *result)
 	other_work_warn(&trial->measure.other_work, &result->warnings);
 	if (!trial->passes && first && first->n_runs > 0 &&
 	    has_thin_estimate(&first->runs[0].metrics))
-		strv_add_once(&result->warnings,
-			      "some events had a counter for less than a quarter of the time; "
-			      "--no-multiplex runs the command once for each group of them");
+		strv_add_once(
+			&result->warnings,
+			"--no-multiplex would count these events exactly, in one run of the command for each group");
 }
 
 void trial_clear(struct trial *trial)

@@ -49,8 +49,11 @@ struct trial {
 
 /* Fail unless Valgrind can do what is asked of it, if anything is. */
 int trial_check(const struct trial *trial, struct error *err);
-/* Count a trivial command, so that a metric or a CPU that is not there stops all else. */
-int trial_rehearse(struct trial *trial, struct error *err);
+/*
+ * Count a trivial command, so that a metric or a CPU that is not there stops all else. If `metrics`
+ * is not NULL, it counts only those, and returns 1 if they had to share the counters.
+ */
+int trial_rehearse(struct trial *trial, const struct strv *metrics, struct error *err);
 int trial_step(struct trial *trial, const struct contender *contender, enum step step,
 	       struct error *err);
 /* --before or --finally. It runs even after a signal, and prints on our stderr. */

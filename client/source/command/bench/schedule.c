@@ -204,12 +204,12 @@ static bool needs_rehearsal(const struct runner *runner)
 
 	FOREACH(step, &runner->suite->contenders[0].steps[0], STEPS)
 		has_step |= step->n > 0;
-	return has_step || runner->schedule->warmups > 0 || runner->trial->n_passes > 0;
+	return has_step || runner->schedule->warmups > 0;
 }
 
 static int run_checks(struct runner *runner, struct error *err)
 {
-	int r = needs_rehearsal(runner) ? trial_rehearse(runner->trial, err) : 0;
+	int r = needs_rehearsal(runner) ? trial_rehearse(runner->trial, NULL, err) : 0;
 
 	for (size_t i = 0; i < runner->suite->n && r == 0; i++)
 		r = announce_step(runner, i, STEP_CHECK, err);
