@@ -142,13 +142,6 @@ void metric_add_unique(struct strv *names, const char *name)
 	strv_add(names, unique);
 }
 
-bool metric_is_derived(const char *name)
-{
-	const struct metric *metric = metric_find(name);
-
-	return metric && metric->above;
-}
-
 /* The comma or NUL that ends the name at `text`. NULL if its brackets do not match. */
 static const char *end_of_name(const char *text)
 {

@@ -48,9 +48,6 @@ char *metric_unique_name(const char *name, bool (*is_taken)(const void *set, con
 /* Append the name to the list, numbered in that way. */
 void metric_add_unique(struct strv *names, const char *name);
 
-/* Whether values of this metric are quotients, which cannot be added up. */
-bool metric_is_derived(const char *name);
-
 /*
  * Append the names in a comma-separated list. Commas inside pmu/.../ and {...} do not separate.
  * -EINVAL for an empty name or an unclosed bracket.

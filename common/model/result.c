@@ -150,7 +150,8 @@ void parts_clear(struct parts *parts)
 	FOREACH(part, parts->items, parts->n) {
 		free(part->name);
 		free(part->group);
-		metrics_clear(&part->metrics);
+		if (!part->borrows_metrics)
+			metrics_clear(&part->metrics);
 	}
 	free(parts->items);
 	*parts = (struct parts){ 0 };

@@ -25,6 +25,7 @@ struct part {
 	int cpu, thread;
 	int pid; /* of a process; 0 for any other part */
 	bool is_function;
+	bool borrows_metrics; /* from an earlier part that counted the same, as idle ones do */
 	char *name, *group;
 	struct metrics metrics;
 };

@@ -201,21 +201,6 @@ void value_derive(struct value *value, const struct metrics *siblings)
 	value_derive_parsed(value, formula, siblings);
 }
 
-void value_divide(struct value *ratio, const struct value *above, const struct value *below)
-{
-	value_degrade(ratio, above->status, above->reason);
-	value_degrade(ratio, below->status, below->reason);
-	if (!value_is_known(ratio))
-		return;
-
-	if (below->number == 0) {
-		AUTO_FREE char *reason = xasprintf("no %s to divide by", below->name);
-		value_degrade(ratio, STATUS_NOT_COUNTED, reason);
-		return;
-	}
-	ratio->number = above->number / below->number;
-}
-
 void value_clear(struct value *value)
 {
 	if (value->sampling) {

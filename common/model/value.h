@@ -107,8 +107,6 @@ void value_derive_parsed(struct value *value, const struct formula *formula,
 const struct value *value_input(const struct value *value, const struct metrics *siblings,
 				const char *name);
 
-/* Make `ratio` above / below, with the worse of their statuses. Unknown if below is 0. */
-void value_divide(struct value *ratio, const struct value *above, const struct value *below);
 /* The value's sampling part, made if need be. */
 struct sampling *value_sampling(struct value *value);
 void value_clear(struct value *value);

@@ -99,7 +99,7 @@ static void encode_unless_none(struct json_writer *w, const char *key, int numbe
 		jw_uint(w, key, number);
 }
 
-void encode_part(struct json_writer *w, const struct part *part)
+static void begin_part(struct json_writer *w, const struct part *part)
 {
 	jw_object(w, NULL);
 	encode_unless_none(w, "cpu", part->cpu);
@@ -108,17 +108,38 @@ void encode_part(struct json_writer *w, const struct part *part)
 	jw_optional_bool(w, "function", part->is_function);
 	jw_optional_string(w, "name", part->name);
 	jw_optional_string(w, "group", part->group);
+}
+
+void encode_part(struct json_writer *w, const struct part *part)
+{
+	begin_part(w, part);
 	encode_metrics(w, "metrics", &part->metrics);
 	jw_end_object(w);
 }
 
 static void encode_parts(struct json_writer *w, const struct parts *parts)
 {
+	SCOPED(buffer) struct buffer borrowed = { 0 };
+	const struct value *written = NULL;
+
 	if (parts->n == 0)
 		return;
 	jw_array(w, "parts");
-	FOREACH(part, parts->items, parts->n)
-		encode_part(w, part);
+	FOREACH(part, parts->items, parts->n) {
+		if (!part->borrows_metrics || part->metrics.n == 0 || w->pretty) {
+			encode_part(w, part);
+			continue;
+		}
+		if (written != part->metrics.values) {
+			buffer_clear(&borrowed);
+			encode_metrics(&(struct json_writer){ .out = &borrowed }, NULL,
+				       &part->metrics);
+			written = part->metrics.values;
+		}
+		begin_part(w, part);
+		jw_raw(w, "metrics", borrowed.data);
+		jw_end_object(w);
+	}
 	jw_end_array(w);
 }
 
