@@ -134,7 +134,7 @@ const struct verb verb_attach = {
 	.examples = "perfmonctl attach -p 1234\n"
 		    "perfmonctl attach -p 1234,1240 --by thread -I 500ms -d 10s\n"
 		    "perfmonctl attach -u nginx.service -m cpi,cache-miss-rate -f jsonl",
-	.shared = SHARED_SESSION | SHARED_OUTPUT | SHARED_GIT,
+	.shared = SHARED_SESSION | SHARED_OUTPUT,
 	.takes_no_args = true,
 	.run = attach_run,
 };

@@ -233,7 +233,7 @@ const struct verb verb_start = {
 		    "perfmonctl start -u postgresql.service -I 10s --lease 12h --tag job=nightly",
 	.flags = start_flags,
 	.options_size = sizeof(struct start_options),
-	.shared = SHARED_SESSION | SHARED_GIT,
+	.shared = SHARED_SESSION,
 	.takes_no_args = true,
 	.run = start_run,
 };

@@ -13,6 +13,7 @@ import pytest
 
 import results
 from harness import ALICE, BOB, first_run, number, wait_for
+from test_daemon_restart import manager  # noqa: F401
 from test_daemon_store import save
 
 
@@ -316,3 +317,31 @@ def test_watch_keeps_what_it_saw_when_the_daemon_dies(ctl, daemon):
     assert watcher.wait() == 2 and result["userOnly"] and run["end"] == "interrupted"
     assert number(run, "page-faults") >= faults
     assert run["metrics"]["page-faults"]["status"] == "partial"
+
+
+@pytest.mark.parametrize("ending", ["stop", "kill"])
+def test_watch_goes_on_across_a_restart(ctl, daemon, manager, ending):  # noqa: F811
+    target = ctl.threads("idle", 1)
+    session = ctl("start", "-p", target.pid, "-I", "10ms", "--by", "thread").stdout.strip()
+    watcher = ctl.popen("watch", "-f", "jsonl", session)
+    intervals = []
+
+    def read_up_to(faults):
+        while sum(number(i, "page-faults") for i in intervals) < faults:
+            intervals.append(json.loads(watcher.stdout.readline())["interval"])
+
+    target.tell("touch")
+    read_up_to(1000)
+    getattr(daemon, ending)()
+    target.tell("touch")
+    manager.start()
+    read_up_to(2000)
+    ctl("stop", session)
+    *rest, last = map(json.loads, watcher.stdout.readlines())
+    intervals += [line["interval"] for line in rest]
+    run = first_run(last["result"])
+    assert watcher.wait() == 0 and run["end"] == "stopped"
+    assert sum(number(i, "page-faults") for i in intervals) == number(run, "page-faults")
+    assert sum(number(part, "page-faults") for i in intervals for part in i["parts"]) == number(
+        run, "page-faults")
+    assert [i["startNs"] for i in intervals] == [0] + [i["endNs"] for i in intervals[:-1]]

@@ -34,11 +34,16 @@ def test_a_store_that_vanishes_is_made_anew(daemon, mishap):
         save(client)
         mishap(daemon)
         name = save(client)
-        assert listed(client) == [name]
+        assert listed(client) == [name] and health(client)["storeReplaced"] == 1
     assert "deleted or replaced" in daemon.log()
     daemon.kill()
     with daemon.start().connect() as client:
         assert listed(client) == [name]
+
+
+def test_doctor_notices_a_deleted_store(ctl, daemon):
+    shutil.rmtree(daemon.state)
+    assert "deleted or replaced" in ctl("doctor", status=None).stdout
 
 
 def test_a_deleted_log_loses_nothing(daemon):
@@ -63,7 +68,7 @@ def test_a_session_outlasts_its_store(ctl, daemon):
     name = ctl("start", "-p", ctl.threads("idle", 1).pid, "-I", "5ms").stdout.strip()
     wait_for(lambda: first_run(ctl.json("show", name))["metrics"]["wall-clock"]["value"] > 0.1,
              "some intervals")
-    shutil.rmtree(daemon.state)
+    daemon.state.rename(daemon.state.with_name("old"))
     assert ctl.json("stop", name)["id"] == name
     assert first_run(ctl.json("show", name))["intervals"][0]["startNs"] == 0
 
