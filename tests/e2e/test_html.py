@@ -1,29 +1,39 @@
 """The HTML pages, parsed: their numbers are read back from the plots, through the axes."""
 
+import base64
+import hashlib
 import json
 import re
+import shutil
+import subprocess
+import tempfile
 import xml.etree.ElementTree as ElementTree
 
 import pytest
 
+import browser
 from harness import DATA
 
 TRACES = [DATA / "v8" / f"fib-{n}.json.gz" for n in (1, 2, 3)]
 HOSTILE = "<script>alert(1)</script>\"' onload=x &amp; ]]>"
 TAGS = set("html head meta title style body div h1 h2 h3 p b i span dl dt dd table tr th td footer "
-           "details summary figure figcaption svg line text path rect circle".split())
+           "details summary figure figcaption svg line text path rect circle code script".split())
 MULTIPLES = {"": 1, "s": 1, "%": 1, "ms": 1e-3, "us": 1e-6, "k": 1e3, "M": 1e6, "min": 60}
 SECOND = 10 ** 9
 
 
 def parse(text):
-    """Every page must be well-formed, inert and self-contained."""
+    """Every page must be well-formed and self-contained, and let only its own script run."""
     page = ElementTree.fromstring(text)
     for element in page.iter():
         assert element.tag in TAGS
         assert not any(re.match("on|src|.*href", name) for name in element.attrib)
         assert not any(re.search(r"\b(nan|inf)\b", value) for value in element.attrib.values())
     assert not re.search(r"url\(|@import|//", page.find("head/style").text)
+    script, = page.iter("script")
+    digest = base64.b64encode(hashlib.sha256(script.text.encode()).digest()).decode()
+    assert page.find("head/meta[@http-equiv]").get("content").endswith(
+        f"script-src 'sha256-{digest}'")
     return page
 
 
@@ -44,7 +54,7 @@ def cells(page, first):
 
 
 def lanes(figure):
-    return {words(lane[0]): lane for lane in having(figure, "div", "lane")[:-1]}
+    return {lane[0].text: lane for lane in having(figure, "div", "lane")[:-1]}
 
 
 def scale(element, direction):
@@ -129,7 +139,8 @@ def test_rates_use_true_lengths_and_unknown_time_is_a_gap(offline):
 
 
 def test_merged_cpi_is_a_ratio_of_sums(offline):
-    pair = [{"instructions": value(n), "cpi": value(cpi)} for n, cpi in ((900, 1), (100, 4))]
+    pair = [{"cycles": value(n * cpi), "instructions": value(n), "cpi": value(cpi)}
+            for n, cpi in ((900, 1), (100, 4))]
     page = show_run(offline, intervals=intervals(*pair * 250))
     assert next(page.iter("figure")) is figures(page, "cpi")[0]
     assert {round(cpi, 2) for _, cpi in steps(figures(page, "cpi")[0], "data")} == {1.3}
@@ -140,7 +151,7 @@ def test_100000_intervals_make_a_small_page_that_keeps_a_spike_and_a_hole(offlin
     metrics[50000], metrics[90000] = {"faults": value(80)}, {"faults": value(None)}
     page = show_run(offline, intervals=intervals(*metrics, length=SECOND // 1000))
     figure, = figures(page, "faults")
-    assert size(page) < 30000 and "100,000 intervals" in words(page)
+    assert size(page) < 50000 and "100,000 intervals" in words(page)
     assert scale(figure, "y")(1) == 80000
     assert re.fullmatch(r"M500 98\dV0H504V98\dz", having(figure, "path", "range")[0].get("d"))
     assert [x for x, _ in steps(figure, "partial")] == [904]
@@ -185,9 +196,9 @@ def test_variants_have_their_runs_and_the_interval_of_the_change(offline):
         [20, 21, 19, 20, 22], abs=.05)
     change, = figures(page, "Change in wall-clock from a")
     whisker, = having(change, "line", "mark")
-    # Welch's interval is 10 +- 1.663, of a base of 10.4.
+    # Fieller's interval for 20.4 over 10.4.
     assert [across(change, whisker, end) for end in ("x1", "x2")] == pytest.approx(
-        [80.2, 112.1], abs=.3)
+        [73.5, 124], abs=.6)
     assert "slower" in words(change) and "1 of them failed" in words(page)
 
 
@@ -205,6 +216,10 @@ def test_time_per_group(offline):
     lane = lanes(figure)["Group-JavaScript"]
     assert across(figure, lane.find(".//rect"), "width") == pytest.approx(0.046153, abs=2e-5)
     assert cells(page, "JS_Execution")[1:] == ["184", "46.153", "1.145", "22.5%"]
+    assert words(lanes(figures(page, "Time per row")[0])["JS_Execution"][0][0]) == (
+        "Group-JavaScript")
+    assert [fold.text.split(":")[0] for fold in page.iter("summary")][:len(lanes(figure))] == list(
+        lanes(figure))
 
 
 def test_a_comparison_shows_its_gate(offline):
@@ -212,8 +227,8 @@ def test_a_comparison_shows_its_gate(offline):
     new = save(offline, [timed(HOSTILE, 20, 21, 19, 20, 22)], "new.json")
     page = parse(offline("compare", "-f", "html", "--fail-above", "wall-clock=5%", base, new,
                          status=1).stdout)
-    assert having(page, "p", "notice", "bad")[0].text.startswith("Failed: wall-clock")
-    assert cells(page, "wall-clock")[3:] == ["+96.2%", "[+80.2%, +112%]", "slower"]
+    assert page.find("body")[2].text.startswith("Gate: failed")
+    assert cells(page, "wall-clock")[1:4] == ["slower", "+96.2%", "[+73.5%, +124%]"]
     assert list(lanes(figures(page, "wall-clock")[0])) == ["base", "new"]
 
 
@@ -275,3 +290,174 @@ def test_a_real_run_has_its_rates_and_a_heat_map(ctl):
     page = parse(ctl("run", "-I", "10ms", "--by", "cpu", "-f", "html", "--", "touchmb", "8").stdout)
     over_time, by_cpu = figures(page, "page-faults")
     assert max(rate for _, rate in steps(over_time, "data")) > 0 and max(heat(by_cpu).values()) > 0
+
+
+def readout(figure):
+    return having(figure, "div", "readout")[0].text
+
+
+def moments(figure):
+    """For each row, what the script shows for each column."""
+    return [row.text.split("\n") for row in having(figure, "div", "moments")[0][1:]]
+
+
+def test_a_pause_is_a_gap_and_a_sliver_is_no_peak(offline):
+    series = intervals(*({"faults": value(n)} for n in (10, 40, 0, 5, 10, 9)))
+    series[2]["pausedNs"], series[3]["pausedNs"] = SECOND, SECOND // 2
+    series[5]["endNs"] = series[5]["startNs"] + SECOND // 500
+    figure, = figures(show_run(offline, intervals=series), "faults")
+    assert readout(figure) == "Peak: 1.00 to 2.00 s: 40, or 40/s"
+    assert having(figure, "text", "label")[0].text == "40/s"
+    assert moments(figure)[0][2:] == ["paused", "5, or 10/s, partly paused", "19, or 18.96/s"]
+    assert having(figure, "path", "shade", "paused")[0].get("d") == "M400 0V1000H600V0z"
+
+
+def test_a_real_session_has_busy_time_and_a_pause(ctl):
+    ctl("attach", "-a", "--by", "cpu", "-I", "50ms", "-d", "100ms", "-f", "html", "-o", "all.html")
+    page = parse((ctl.folder / "all.html").read_text())
+    assert len(figures(page, "cpus-utilized")) == 3
+    page = parse(ctl("run", "--paused", "-I", "20ms", "-f", "html", "--", "sleep", "0.1").stdout)
+    assert not having(page, "path", "line", "data")
+
+
+def test_cpus_lead_with_busy_time_and_none_is_more_than_busy(offline):
+    def metrics(busy, faults, cpus=1):
+        return {"cpu-clock": value(cpus, unit="s"), "page-faults": value(faults),
+                "cpus-utilized": value(busy)}
+    parts = [{"cpu": 0, "metrics": metrics(0.1, 900)}, {"cpu": 1, "metrics": metrics(1.1, 1)}]
+    whole = {"metrics": metrics(2.1, 901, 2), "parts": parts}
+    page = show(offline, {"name": "all", "runs": [run(**whole, intervals=intervals(whole, whole))]},
+                host={"name": "h", "kernel": "6", "cpuModel": "m", "cpus": 2})
+    over_time, heat_map, totals = figures(page, "cpus-utilized")
+    assert next(page.iter("figure")) is over_time and moments(over_time) == [["2", "2"]]
+    assert next(f for f in page.iter("figure") if having(f, "div", "heat")) is heat_map
+    assert moments(heat_map)[1] == ["1", "1"] and list(lanes(totals)) == ["CPU 1", "CPU 0"]
+
+
+def test_a_scan_is_plotted_against_its_parameter(offline):
+    page = show(offline, *({**timed(f"{name} {n}", n * cost, n * cost), "parameters": {"n": str(n)}}
+                           for n in (1, 2, 4) for name, cost in (("slow", 2), ("fast", 1))))
+    plot = figures(page, "wall-clock")[0]
+    assert [scale(plot, "y")(1 - float(dot.get("cy")[:-1]) / 100)
+            for dot in plot.iter("circle")] == pytest.approx([2, 4, 8, 1, 2, 4], abs=.02)
+    assert [label.text for label in having(plot, "text", "x")] == ["1", "2", "4"]
+    assert "slow {n}fast {n}" in words(plot) and not page.findall("body/figure")
+
+
+def test_the_command_can_be_pasted_into_a_shell(offline):
+    command = ["printf", r"%s\0", "a b", "it's", "", "$HOME;*", "two\nlines\\'é", "~", "é"]
+    page = show(offline, {**timed("a", 1), "command": command})
+    done = subprocess.run(["bash", "-c", next(page.iter("code")).text], capture_output=True,
+                          check=True)
+    assert done.stdout.decode().split("\0")[:-1] == command[2:]
+
+
+def test_a_benchmarks_gate_is_at_the_top(ctl):
+    done = ctl("bench", "-N", "-r", "3", "-m", "page-faults", "--fail-above", "page-faults=5%",
+               "-f", "html", "touchmb 1", "touchmb 32", status=1)
+    assert parse(done.stdout).find("body")[2].text.startswith("Gate: failed")
+
+
+def test_top_down_shares_fill_a_bar(offline):
+    shares = {"retiring": .2, "bad-speculation": .1, "frontend-bound": .1, "backend-bound": .6,
+              "memory-bound": .5, "core-bound": .1}
+    page = show_run(offline, metrics={f"topdown.{k}": value(n) for k, n in shares.items()})
+    figure, = figures(page, "Top-down")
+    first, second = ([float(e.get("style")[6:-1]) for e in level]
+                     for level in having(figure, "div", "stack"))
+    assert (first, second) == ([20, 10, 10, 60], [20, 10, 10, 50, 10])
+    assert "loads and stores" in figure.find("p").text
+
+
+def test_functions_processes_and_regions_are_means_over_the_runs(offline):
+    def one(factor):
+        def clock(seconds, **more):
+            return {"task-clock": value(seconds * factor, unit="s", **more)}
+        return run(metrics=clock(10), parts=[
+            {"name": "cc", "pid": 7, "metrics": clock(3)},
+            {"name": "cc", "pid": 8, "metrics": clock(3)},
+            {"name": "ld", "pid": 9, "metrics": clock(4)},
+            {"name": "sort", "group": "libc.so", "function": True,
+             "metrics": clock(8, standardError=.5)},
+            {"name": "parse", "group": "region", "metrics": {"calls": value(3), **clock(2)}}])
+    page = show(offline, {"name": "make", "runs": [one(1), one(2)]})
+    assert [[[text for text in lane.itertext()]
+             for lane in lanes(figures(page, f"task-clock by {noun}")[0]).values()]
+            for noun in ("command", "function", "region")] == [
+        [["cc", "2 processes", "9.000 s (60.0%)"], ["ld", "1 process", "6.000 s (40.0%)"]],
+        [["sort", "libc.so", "12.00 s (80.0%)"]], [["parse", "3 calls", "3.000 s (20.0%)"]]]
+
+
+def commits(client, n):
+    """The time rises by half at commit c10."""
+    return [save(client, [timed("a", (1.5 if i >= 10 else 1) + i % 3 / 100)], f"{i}.json",
+                 createdAt=f"2026-01-{i + 1:02}T00:00:00.000Z",
+                 tags={"commit": f"c{i}", "branch": "a-branch-with-a-long-name", "last": f"tag{i}"})
+            for i in range(n)]
+
+
+def test_a_history_marks_its_steps_and_states_its_cut(ctl):
+    for name in commits(ctl, 17):
+        ctl("import", "--save", name)
+    page = parse(ctl("history", "-m", "wall-clock", "-n", "14", "-f", "html").stdout)
+    figure, = figures(page, "wall-clock")
+    assert [label.text for label in having(figure, "text", "label")] == ["commit c10"]
+    assert next(figure.iter("title")).text.startswith("commit c3,")
+    assert "newest 14 results" in words(page) and "at commit c10" in words(page)
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    if not browser.PROGRAM:
+        pytest.skip("needs chromium")
+    with tempfile.TemporaryDirectory(prefix="perfmon-test.", ignore_cleanup_errors=True) as profile:
+        with browser.Browser(profile) as opened:
+            yield opened
+
+
+def test_a_browser_shows_the_numbers_of_the_json(offline, chromium):
+    recording = DATA / "recordings" / "perf6.1-C-interval-percpu.csv"
+    series = offline.json("import", recording)["variants"][0]["runs"][0]["intervals"]
+    offline("import", recording, "-f", "html", "-o", "page.html")
+    chromium.open(offline.folder / "page.html", height=3000)
+    chromium.evaluate("""document.querySelectorAll('figure').forEach(f => f.id =
+        f.querySelector('b').textContent + (f.querySelector('.heat') ? '-map' :
+                                            f.querySelector('.plot') ? '-plot' : '-bars'))""")
+
+    def check(figure, interval, holder, name=""):
+        text = chromium.wait_for(f"(t => !t.startsWith('Peak') && t)("
+                                 f"document.querySelector('{figure} .readout').textContent)")
+        start, end, count, rate = (float(n.replace(",", "")) for n in re.fullmatch(
+            rf"{name}(\S+) to (\S+) s: (\S+), or (\S+)/s", text).groups())
+        times = interval["startNs"] / SECOND, interval["endNs"] / SECOND
+        assert (start, end) == pytest.approx(times, abs=.001)
+        assert count == holder["metrics"]["page-faults"]["value"]
+        assert rate == pytest.approx(count / (times[1] - times[0]), rel=.001)
+
+    area = chromium.box("#page-faults-plot .plot > svg")
+    chromium.point_at(area["right"] - 3, area["top"] + 20)
+    check("#page-faults-plot", series[-1], series[-1])
+    chromium.evaluate("document.getElementById('page-faults-map').focus({preventScroll: true})")
+    for key, code in ("Home", 36), ("ArrowUp", 38), ("ArrowDown", 40), ("ArrowRight", 39):
+        chromium.press(key, code)
+    check("#page-faults-map", series[1], series[1]["parts"][1], "CPU 1, ")
+
+
+def test_a_phone_shows_the_verdict_and_paper_shows_everything(offline, chromium):
+    base = save(offline, [timed("a", 10, 11, 9, 10, 12)], "base.json")
+    new = save(offline, [timed("a", 20, 21, 19, 20, 22)], "new.json")
+    offline("compare", "-f", "html", "-o", "comparison.html", base, new)
+    chromium.open(offline.folder / "comparison.html", width=400)
+    assert chromium.evaluate("document.querySelector('td:nth-child(2)').textContent") == "slower"
+    assert chromium.box("td:nth-child(3)")["right"] <= 400
+
+    if not shutil.which("pdftotext"):
+        pytest.skip("needs pdftotext, of poppler-utils")
+    offline("history", "-m", "wall-clock", "-f", "html", "-o", "history.html",
+            *commits(offline, 30))
+    chromium.open(offline.folder / "history.html")
+    assert chromium.evaluate("document.querySelector('details').open") is False
+    printed = subprocess.run(["pdftotext", "-bbox", "-", "-"], input=chromium.pdf(), check=True,
+                             capture_output=True).stdout.decode()
+    assert re.search(r'<page width="59[45]\.\d+" height="84[12]\.', printed)
+    assert all(f">last=tag{i}<" in printed for i in range(30))

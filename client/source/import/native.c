@@ -80,14 +80,11 @@ static void read_parts(struct native *n, struct parts *into)
 	for (size_t i = 0; scan_element(&n->scanner, &i);) {
 		SCOPED(buffer) struct buffer piece = { 0 };
 
-		buffer_puts(&piece, "{\"startNs\":0,\"endNs\":0,\"metrics\":{},\"parts\":[");
+		buffer_puts(&piece, "{\"parts\":[");
 		scan_copy(&n->scanner, &piece, LARGEST_PIECE);
 
 		AUTO_JSON struct json_object *json = parse_piece(n, &piece, "]}");
-		struct interval holder = { .parts = *into };
-		if (json)
-			decode_interval(&n->reader, json, &holder);
-		*into = holder.parts;
+		decode_parts(&n->reader, json, into);
 		check_decoded(n);
 	}
 }

@@ -7,46 +7,59 @@
 #include "common/base/text.h"
 
 #define MOST_MOVERS 20
+#define MOST_OPEN_PASSES 3
 
-static void print_judgements(FILE *out, const struct comparison *comparison)
+static void print_judgements(FILE *out, const struct comparison *comparison, enum outcome outcome)
 {
-	static const char *const words[] = {
-		[OUTCOME_PASSED] = "Passed",
-		[OUTCOME_INCONCLUSIVE] = "Inconclusive",
-		[OUTCOME_FAILED] = "Failed",
-		[OUTCOME_UNJUDGED] = "Not judged",
-	};
-
-	page_notices(out, STYLE_BAD, &comparison->problems);
 	FOREACH(pair, comparison->pairs, comparison->n_pairs) {
 		FOREACH(judgement, pair->judgements, pair->n_judgements) {
-			AUTO_FREE char *sentence = text_of_judgement(judgement);
-			SCOPED(strv) struct strv line = { 0 };
-			bool several = comparison->n_pairs > 1;
+			if (judgement->outcome != outcome)
+				continue;
 
-			strv_add_once(&line, "%s%s%s: %s", words[judgement->outcome],
-				      several ? " for " : "", several ? pair->new->name : "",
-				      sentence);
-			page_notices(out, style_of_outcome(judgement->outcome), &line);
+			AUTO_FREE char *line =
+				comparison_describe_judgement(comparison, pair, judgement);
+			page_notices(out, style_of_outcome(outcome), &(struct strv){ &line, 1 });
 		}
 	}
-	page_notices(out, STYLE_DOUBTFUL, &comparison->warnings);
+}
+
+/* The worst first. Of a long list, those that passed are folded. */
+void html_verdict(FILE *out, const struct comparison *comparison)
+{
+	bool folds = comparison_count(comparison, OUTCOME_PASSED) > MOST_OPEN_PASSES;
+
+	if (comparison->gated) {
+		AUTO_FREE char *sentence = text_of_outcome(comparison);
+		AUTO_FREE char *class = xasprintf(
+			"notice verdict %s", class_of_style(style_of_outcome(comparison->outcome)));
+
+		page_element(out, "p", class, "%s", sentence);
+	}
+	page_notices(out, STYLE_BAD, &comparison->problems);
+	for (int outcome = OUTCOME_UNJUDGED; outcome >= OUTCOME_PASSED; outcome--) {
+		if (outcome == OUTCOME_PASSED && folds)
+			page_fold(out, "What passed");
+		print_judgements(out, comparison, (enum outcome)outcome);
+	}
+	if (folds)
+		page_fold_end(out);
 }
 
 static void print_table(FILE *out, const struct changes *changes)
 {
-	SCOPED(grid) struct grid grid = { .alignment = "lrrrrll" };
+	SCOPED(grid) struct grid grid = { .alignment = "llrrrrl" };
 
-	grid_add_header(&grid, "metric\tbase\tnew\tchange\t95% interval\tverdict\tnote");
+	grid_add_header(&grid, "metric\tverdict\tchange\t95% interval\tbase\tnew\tnote");
 	FOREACH(change, changes->items, changes->n) {
 		AUTO_FREE char *base = html_observations_text(&change->base);
 		AUTO_FREE char *new = html_observations_text(&change->new);
 
 		grid_add_row(&grid);
 		grid_add(&grid, STYLE_PLAIN, "%s", change->metric);
+		html_add_change(&grid, change);
 		grid_add(&grid, html_observations_style(&change->base), "%s", base);
 		grid_add(&grid, html_observations_style(&change->new), "%s", new);
-		grid_add_change(&grid, change, NULL);
+
 		grid_add(&grid, STYLE_DIM, "%s", change_remark(change) ?: "");
 	}
 	page_table(out, &grid);
@@ -59,7 +72,7 @@ static void print_changes(FILE *out, const struct changes *changes)
 
 	FOREACH(change, changes->items, changes->n)
 		if (change->verdict != VERDICT_INCOMPARABLE)
-			*PUSH(lanes, n) = (struct named_change){ change->metric, change };
+			*PUSH(lanes, n) = (struct named_change){ change->metric, change, NULL };
 	html_changes(out, "Change", lanes, n, true);
 }
 
@@ -74,11 +87,14 @@ static void print_movers(FILE *out, const char *kind, const struct part_changes 
 		return;
 	for (size_t i = 0; i < n; i++) {
 		const struct part_change *entry = &entries->items[i];
-		AUTO_FREE char *name = html_part_name(entry->cpu, NONE, entry->name);
+		AUTO_FREE char *name = html_part_name(
+			&(struct part){ .cpu = entry->cpu, .thread = NONE, .name = entry->name });
 
 		strv_add(&names, name[0] ? name : entry->group ?: "unnamed");
 		lanes[i] = (struct named_change){ names.items[i],
-						  changes_find(&entry->changes, metric) };
+						  changes_find(&entry->changes, metric),
+						  name[0] && !streq(kind, "region") ? entry->group
+										    : NULL };
 	}
 
 	AUTO_FREE char *title = xasprintf("Change in %s by %s", metric, kind);
@@ -87,28 +103,46 @@ static void print_movers(FILE *out, const char *kind, const struct part_changes 
 		page_element(out, "p", "note", "The %zu of %zu that moved most.", n, entries->n);
 }
 
+static void print_slots(FILE *out, const struct pair *pair)
+{
+	AUTO_FREE char *sentence = text_of_slots(pair);
+
+	if (sentence)
+		page_element(out, "p", "bold", "%s", sentence);
+	html_slots(out, pair->base, "the base");
+	html_slots(out, pair->new, "the new side");
+}
+
 static void print_pair(FILE *out, const struct pair *pair)
 {
 	const struct breakdown *breakdown = &pair->breakdown;
 
 	if (streq(pair->base->name, pair->new->name))
-		page_element(out, "h2", NULL, "%s", pair->new->name);
+		page_element(out, "h2", NULL, "%s", pair->label);
 	else
-		page_element(out, "h2", NULL, "%s → %s", pair->base->name, pair->new->name);
-	page_element(out, "p", "note", "Runs: %zu on the base side, %zu on the new side.",
-		     pair->base->n_runs, pair->new->n_runs);
+		page_element(out, "h2", NULL, "%s → %s", pair->base->name, pair->label);
+	if (pair->n_bases > 1)
+		page_element(out, "p", "note",
+			     "The base is a window of %zu results. Runs on the new side: %zu.",
+			     pair->n_bases, pair->new->n_runs);
+	else
+		page_element(out, "p", "note", "Runs: %zu on the base side, %zu on the new side.",
+			     pair->base->n_runs, pair->new->n_runs);
 	print_table(out, &pair->changes);
 	print_changes(out, &pair->changes);
-	print_movers(out, "group", &breakdown->groups, breakdown->metric);
-	print_movers(out, breakdown->groups.n > 0 ? "row" : "part", &breakdown->rows,
-		     breakdown->metric);
-	page_element(out, "h3", NULL, "Runs");
+	print_slots(out, pair);
+	print_movers(out, "region", &pair->regions.rows, pair->regions.metric);
+	if (!breakdown->has_functions)
+		print_movers(out, "group", &breakdown->groups, breakdown->metric);
+	print_movers(out, breakdown->noun, &breakdown->rows, breakdown->metric);
+	page_fold(out, "The runs");
 	FOREACH(change, pair->changes.items, pair->changes.n) {
 		const struct named_observations sides[] = { { "base", &change->base },
 							    { "new", &change->new } };
 
 		html_spread(out, change->metric, sides, ARRAY_SIZE(sides));
 	}
+	page_fold_end(out);
 }
 
 static void print_side(FILE *out, const char *side, const struct result *result)
@@ -125,6 +159,7 @@ int html_comparison(struct view *view, const struct comparison *comparison, stru
 	FILE *out = view->out;
 
 	page_begin(out, "perfmonctl comparison", title);
+	html_verdict(out, comparison);
 	if (comparison->base == comparison->new) {
 		page_facts(out, comparison->new);
 	} else {
@@ -133,7 +168,7 @@ int html_comparison(struct view *view, const struct comparison *comparison, stru
 		print_side(out, "New", comparison->new);
 		fputs("</div>", out);
 	}
-	print_judgements(out, comparison);
+	page_notices(out, STYLE_DOUBTFUL, &comparison->warnings);
 	FOREACH(pair, comparison->pairs, comparison->n_pairs)
 		print_pair(out, pair);
 	page_end(out);

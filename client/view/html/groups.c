@@ -10,8 +10,9 @@
 #define MOST_ROW_BARS 20
 
 struct bar {
-	const char *name;
+	const char *name, *group;
 	const struct row *row;
+	const struct row_group *whole_group; /* if the row is its total */
 };
 
 struct bars {
@@ -49,7 +50,7 @@ static void print_bar(FILE *out, const struct axis *x, const struct bar *bar,
 		xasprintf("%s (%.1f%%)", units_number(duration->mean / NS_PER_S, "s").text,
 			  share_of(whole, bar->row));
 
-	lane_begin(out, x, bar->name);
+	lane_begin_with(out, x, bar->name, bar->group);
 	lane_bar(out, x, duration->mean / NS_PER_S, whole->status);
 	lane_whisker(out, x,
 		     (struct extent){ duration->min / NS_PER_S, duration->max / NS_PER_S, true },
@@ -124,15 +125,17 @@ int html_rows(FILE *out, const struct variant *variant, struct error *err)
 	whole.status = row_table_status(&table);
 	FOREACH(group, table.groups, table.n_groups) {
 		whole.duration_ns += group->total.duration_ns.mean;
-		*PUSH(groups.items, groups.n) = (struct bar){ group->name, &group->total };
+		*PUSH(groups.items, groups.n) =
+			(struct bar){ group->name, NULL, &group->total, group };
 		FOREACH(row, group->rows, group->n_rows)
-			*PUSH(rows.items, rows.n) = (struct bar){ row->name, row };
+			*PUSH(rows.items, rows.n) =
+				(struct bar){ row->name, group->name, row, NULL };
 	}
 	print_bars(out, "Time per group", &groups, MOST_GROUP_BARS, &whole);
 	print_bars(out, "Time per row", &rows, MOST_ROW_BARS, &whole);
 	page_element(out, "h3", NULL, "All rows");
-	FOREACH(group, table.groups, table.n_groups)
-		print_group(out, group, &whole);
+	FOREACH(bar, groups.items, groups.n)
+		print_group(out, bar->whole_group, &whole);
 	free(groups.items);
 	free(rows.items);
 	return 0;

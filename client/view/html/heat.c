@@ -1,15 +1,15 @@
 #include <math.h>
 
+#include "client/view/html/moments.h"
 #include "client/view/html/page.h"
 #include "client/view/html/plot.h"
 #include "client/view/html/sections.h"
-#include "client/view/html/selection.h"
 #include "common/base/alloc.h"
 #include "common/base/text.h"
 
 #define MOST_CPUS 256
 #define MOST_THREADS 32
-#define MOST_SLICES 125
+#define MOST_COLUMNS 125
 #define MOST_CELLS 8000 /* in one map */
 #define MOST_MAPS 8
 #define OPEN_MAPS 2
@@ -23,15 +23,15 @@ struct member {
 	size_t row;
 };
 
-struct roster {
-	struct member *members; /* in the order of their numbers */
-	size_t n, n_rows; /* with more members than rows, the last row is shared by the rest */
+struct members {
+	struct member *items; /* in the order of their numbers */
+	size_t n, n_rows;     /* with more members than rows, the last row is shared by the rest */
 };
 
 struct map {
-	const struct roster *roster;
-	const struct slicing *slicing;
-	struct selection *cells;
+	const struct members *members;
+	const struct columns *columns;
+	struct moment *cells;
 	struct axis colour;
 };
 
@@ -43,7 +43,7 @@ static int compare_ints(int a, int b)
 static int compare_parts(const struct part *a, const struct part *b)
 {
 	if (a->cpu == NONE && a->thread == NONE && b->cpu == NONE && b->thread == NONE)
-		return strcmp(a->name ?: "", b->name ?: "");
+		return compare_ints(a->pid, b->pid) ?: strcmp(a->name ?: "", b->name ?: "") ?: strcmp(a->group ?: "", b->group ?: "");
 	return compare_ints(a->thread, b->thread) ?: compare_ints(a->cpu, b->cpu);
 }
 
@@ -60,23 +60,23 @@ static int by_activity(const void *left, const void *right)
 	return (a->activity < b->activity) - (a->activity > b->activity) ?: by_identity(a, b);
 }
 
-static struct member *find_member(const struct roster *roster, const struct part *part)
+static struct member *find_member(const struct members *members, const struct part *part)
 {
-	if (roster->n == 0)
+	if (members->n == 0)
 		return NULL;
-	return bsearch(&(struct member){ .part = part }, roster->members, roster->n,
-		       sizeof(*roster->members), by_identity);
+	return bsearch(&(struct member){ .part = part }, members->items, members->n,
+		       sizeof(*members->items), by_identity);
 }
 
-static void enrol(struct roster *roster, const struct part *part)
+static void add_member(struct members *members, const struct part *part)
 {
 	const struct value *activity = html_part_activity(part);
-	struct member *member = find_member(roster, part);
+	struct member *member = find_member(members, part);
 
 	if (!member) {
 		/* New threads mostly have the highest ids, so few members move. */
-		member = PUSH(roster->members, roster->n);
-		for (; member > roster->members && compare_parts(member[-1].part, part) > 0;
+		member = PUSH(members->items, members->n);
+		for (; member > members->items && compare_parts(member[-1].part, part) > 0;
 		     member--)
 			member[0] = member[-1];
 		*member = (struct member){ 0 };
@@ -85,32 +85,32 @@ static void enrol(struct roster *roster, const struct part *part)
 	member->activity += activity ? activity->number : 0;
 }
 
-static size_t count_own_rows(const struct roster *roster)
+static size_t count_own_rows(const struct members *members)
 {
-	return roster->n_rows - (roster->n > roster->n_rows);
+	return members->n_rows - (members->n > members->n_rows);
 }
 
 /* Of the parts of one kind. The busiest get rows of their own, in the order of their numbers. */
-static void roster_fill(struct roster *roster, const struct run *run, const char *kind)
+static void members_fill(struct members *members, const struct run *run, enum part_sort sort)
 {
 	FOREACH(interval, run->intervals, run->n_intervals)
 		FOREACH(part, interval->parts.items, interval->parts.n)
-			if (streq(html_part_kind(part), kind))
-				enrol(roster, part);
-	if (!roster->members)
+			if (html_part_sort(part) == sort)
+				add_member(members, part);
+	if (!members->items)
 		return;
 
-	roster->n_rows = MIN(roster->n, streq(kind, "CPU") ? MOST_CPUS : MOST_THREADS);
-	qsort(roster->members, roster->n, sizeof(*roster->members), by_activity);
-	qsort(roster->members, count_own_rows(roster), sizeof(*roster->members), by_identity);
-	for (size_t i = 0; i < roster->n; i++)
-		roster->members[i].row = MIN(i, roster->n_rows - 1);
-	qsort(roster->members, roster->n, sizeof(*roster->members), by_identity);
+	members->n_rows = MIN(members->n, sort == SORT_CPU ? MOST_CPUS : MOST_THREADS);
+	qsort(members->items, members->n, sizeof(*members->items), by_activity);
+	qsort(members->items, count_own_rows(members), sizeof(*members->items), by_identity);
+	for (size_t i = 0; i < members->n; i++)
+		members->items[i].row = MIN(i, members->n_rows - 1);
+	qsort(members->items, members->n, sizeof(*members->items), by_identity);
 }
 
-static void roster_clear(struct roster *roster)
+static void members_clear(struct members *members)
 {
-	free(roster->members);
+	free(members->items);
 }
 
 static double opacity_of(int shade)
@@ -119,61 +119,60 @@ static double opacity_of(int shade)
 }
 
 /* -1 for a gap. */
-static int shade_of(const struct map *map, const struct selection *cell)
+static int shade_of(const struct map *map, const struct moment *cell)
 {
-	if (selection_status(cell) > STATUS_PARTIAL)
+	if (cell->mark > MARK_PARTIAL)
 		return -1;
 	/* Rounding must not push a value that is on a boundary over it. */
-	return (int)ceil(axis_place(&map->colour, selection_number(cell)) * SHADES * (1 - 1e-9));
+	return (int)ceil(axis_place(&map->colour, cell->number) * SHADES * (1 - 1e-9));
 }
 
-static int status_of(const struct map *map, const struct selection *cell)
+static int mark_of(const struct map *map, const struct moment *cell)
 {
-	return (int)selection_status(cell);
+	return (int)cell->mark;
 }
 
 /* A stroke through each stretch of cells that `classify` puts in `class`. Rows are 16 high. */
 static void draw_strokes(FILE *out, const struct map *map,
-			 int (*classify)(const struct map *, const struct selection *), int class,
+			 int (*classify)(const struct map *, const struct moment *), int class,
 			 size_t offset)
 {
-	const struct slicing *slicing = map->slicing;
+	const struct columns *columns = map->columns;
 
 	fputs(" d=\"", out);
-	for (size_t row = 0; row < map->roster->n_rows; row++) {
-		const struct selection *cells = &map->cells[row * slicing->n];
+	for (size_t row = 0; row < map->members->n_rows; row++) {
+		const struct moment *cells = &map->cells[row * columns->n];
 
-		for (size_t i = 0; i < slicing->n; i++) {
+		for (size_t i = 0; i < columns->n; i++) {
 			if (classify(map, &cells[i]) != class)
 				continue;
 
-			int left = canvas_x(&slicing->time, slicing_span(slicing, i).low);
-			while (i + 1 < slicing->n && classify(map, &cells[i + 1]) == class)
+			int left = canvas_x(&columns->time, columns_span(columns, i).low);
+			while (i + 1 < columns->n && classify(map, &cells[i + 1]) == class)
 				i++;
 			fprintf(out, "M%d %zuH%d", left, row * ROW_HEIGHT + offset,
-				canvas_x(&slicing->time, slicing_span(slicing, i).high));
+				canvas_x(&columns->time, columns_span(columns, i).high));
 		}
 	}
 	fputs("\"/>\n", out);
 }
 
-static void print_names(FILE *out, const struct roster *roster)
+static void name_rows(const struct members *members, struct strv *names)
 {
-	size_t own = count_own_rows(roster);
+	size_t own = count_own_rows(members);
 
-	fputs("<div class=\"names\">", out);
-	FOREACH(member, roster->members, roster->n) {
-		if (member->row >= own)
-			continue;
+	FOREACH(member, members->items, members->n) {
+		AUTO_FREE char *name = member->row < own ? html_part_name(member->part) : NULL;
 
-		const struct part *part = member->part;
-		AUTO_FREE char *name = html_part_name(part->cpu, part->thread, part->name);
-		page_element(out, "div", NULL, "%s", name);
+		if (name)
+			strv_add(names, name);
 	}
-	if (own < roster->n)
-		page_element(out, "div", "dim", "mean of %s others",
-			     units_plain((double)(roster->n - own)).text);
-	fputs("</div>", out);
+	if (own < members->n) {
+		AUTO_FREE char *name = xasprintf("mean of %s others",
+						 units_plain((double)(members->n - own)).text);
+
+		strv_add(names, name);
+	}
 }
 
 static void draw_ramp(FILE *out, const struct axis *colour)
@@ -188,13 +187,15 @@ static void draw_ramp(FILE *out, const struct axis *colour)
 	fputs("</svg></div>", out);
 }
 
-static void draw_map(FILE *out, const struct map *map, unsigned used)
+static void draw_map(FILE *out, const struct map *map, const struct strv *names, unsigned used)
 {
-	size_t height = map->roster->n_rows * ROW_HEIGHT;
+	size_t height = map->members->n_rows * ROW_HEIGHT;
 
 	draw_ramp(out, &map->colour);
-	fputs("<div class=\"heat\">", out);
-	print_names(out, map->roster);
+	fputs("<div class=\"heat\"><div class=\"names\">", out);
+	FOREACH(name, names->items, names->n)
+		page_element(out, "div", NULL, "%s", *name);
+	fputs("</div>", out);
 	fprintf(out,
 		"<div><svg height=\"%zu\"><svg class=\"cells\" viewBox=\"0 0 %d %zu\" "
 		"preserveAspectRatio=\"none\">",
@@ -204,83 +205,95 @@ static void draw_map(FILE *out, const struct map *map, unsigned used)
 			opacity_of(shade));
 		draw_strokes(out, map, shade_of, shade, ROW_HEIGHT / 2);
 	}
-	for (enum status status = STATUS_SCALED; status <= STATUS_NOT_COUNTED; status++) {
-		bool is_gap = status == STATUS_NOT_COUNTED;
+	for (enum mark mark = MARK_SCALED; mark <= MARK_PAUSED; mark++) {
+		bool is_gap = mark >= MARK_UNKNOWN;
 
-		if (!(used & 1U << status))
+		if (!(used & 1U << mark))
 			continue;
-		fprintf(out, "<path class=\"%s\" stroke-width=\"%d\"", class_of_status(status),
-			is_gap ? 1 : 2);
-		draw_strokes(out, map, status_of, (int)status, is_gap ? ROW_HEIGHT / 2 : 14);
+		fprintf(out, "<path class=\"%s%s\" stroke-width=\"%d\"", class_of_mark(mark),
+			mark == MARK_PAUSED ? " shade" : "",
+			mark == MARK_PAUSED ? 14
+			: is_gap            ? 1
+					    : 2);
+		draw_strokes(out, map, mark_of, (int)mark, is_gap ? ROW_HEIGHT / 2 : 14);
 	}
 	plot_canvas_end(out);
-	plot_x_axis(out, &map->slicing->time);
+	plot_x_axis(out, &map->columns->time);
 	plot_end(out, "time since the start");
 	fputs("</div>", out);
 }
 
-static void print_map(FILE *out, const struct roster *roster, const struct slicing *slicing,
-		      const struct gauge *gauge)
+static void print_map(FILE *out, const struct members *members, const struct columns *columns,
+		      const struct curve *curve)
 {
-	const struct run *run = slicing->run;
-	AUTO_FREE struct selection *cells = xcalloc(roster->n_rows * slicing->n, sizeof(*cells));
+	const struct run *run = columns->run;
+	AUTO_FREE struct moment *cells = xcalloc(members->n_rows * columns->n, sizeof(*cells));
+	SCOPED(strv) struct strv names = { 0 };
 	struct extent extent = { .is_set = true };
 	unsigned used = 0;
 
-	FOREACH(interval, run->intervals, run->n_intervals) {
-		size_t column = (interval - run->intervals) / slicing->each;
+	for (size_t i = 0, column = 0; i < run->n_intervals; i++) {
+		const struct interval *interval = &run->intervals[i];
 
+		column += i == columns->starts[column + 1];
+		for (size_t row = 0; row < members->n_rows; row++)
+			cells[row * columns->n + column].has_pause |= interval->paused_ns > 0;
 		FOREACH(part, interval->parts.items, interval->parts.n) {
-			const struct member *member = find_member(roster, part);
+			const struct member *member = find_member(members, part);
 
 			if (member)
-				selection_add(&cells[member->row * slicing->n + column], gauge,
-					      interval, &part->metrics);
+				moment_add(&cells[member->row * columns->n + column], curve, run, i,
+					   &part->metrics);
 		}
 	}
-	FOREACH(cell, cells, roster->n_rows * slicing->n) {
-		extent_add(&extent, selection_number(cell));
-		used |= 1U << selection_status(cell);
+	FOREACH(cell, cells, members->n_rows * columns->n) {
+		moment_finish(cell, curve, columns);
+		extent_add(&extent, cell->number);
+		used |= 1U << cell->mark;
 	}
-	gauge_begin_figure(out, gauge, slicing->each > 1 || roster->n > roster->n_rows);
-	draw_map(out, &(struct map){ roster, slicing, cells, axis_around(extent, gauge->unit) },
-		 used);
+	name_rows(members, &names);
+	curve_begin_figure(out, curve, columns->each > 1 || members->n > members->n_rows);
+	moments_print(out, cells, curve, columns, &names);
+	draw_map(out,
+		 &(struct map){ members, columns, cells, axis_around(extent, curve_unit(curve)) },
+		 &names, used);
 	figure_end(out, used & KEY_UNKNOWN ? (used ^ KEY_UNKNOWN) | KEY_STRUCK : used);
 }
 
-static void print_maps(FILE *out, const struct run *run, const struct gauges *gauges,
-		       const char *kind)
+static void print_maps(FILE *out, const struct run *run, enum part_sort sort)
 {
-	SCOPED(roster) struct roster roster = { 0 };
+	SCOPED(members) struct members members = { 0 };
 
-	roster_fill(&roster, run, kind);
-	if (roster.n_rows == 0)
+	members_fill(&members, run, sort);
+	if (members.n_rows == 0)
 		return;
 
-	struct slicing slicing = slicing_of(run, MIN(MOST_SLICES, MOST_CELLS / roster.n_rows));
-	page_element(out, "h3", NULL, "Each %s over time", kind);
-	if (roster.n > roster.n_rows)
+	SCOPED(curves) struct curves curves = curves_of(run, true, sort <= SORT_THREAD ? 1 : 0);
+	if (curves.n == 0)
+		return;
+
+	SCOPED(columns)
+	struct columns columns = columns_of(run, MIN(MOST_COLUMNS, MOST_CELLS / members.n_rows));
+	page_element(out, "h3", NULL, "Each %s over time", html_sort_noun(sort));
+	if (members.n > members.n_rows)
 		page_element(out, "p", "note", "The %zu busiest of %s have rows of their own.",
-			     roster.n_rows - 1, units_plain((double)roster.n).text);
-	if (slicing.each > 1)
+			     members.n_rows - 1, units_plain((double)members.n).text);
+	if (columns.each > 1)
 		page_element(out, "p", "note", "Each cell is the value over %s intervals.",
-			     units_plain((double)slicing.each).text);
-	for (size_t i = 0; i < MIN(gauges->n, MOST_MAPS); i++) {
+			     units_plain((double)columns.each).text);
+	for (size_t i = 0; i < MIN(curves.n, MOST_MAPS); i++) {
 		if (i >= OPEN_MAPS)
-			page_fold(out, "%s", gauges->items[i].name);
-		print_map(out, &roster, &slicing, &gauges->items[i]);
+			page_fold(out, "%s", curves.items[i].first->name);
+		print_map(out, &members, &columns, &curves.items[i]);
 		if (i >= OPEN_MAPS)
 			page_fold_end(out);
 	}
-	if (gauges->n > MOST_MAPS)
+	if (curves.n > MOST_MAPS)
 		page_element(out, "p", "note", "Only the first %d metrics are drawn.", MOST_MAPS);
 }
 
 void html_heat_maps(FILE *out, const struct run *run)
 {
-	static const char *const kinds[] = { "CPU", "thread", "part" };
-	SCOPED(gauges) struct gauges gauges = gauges_of(run, true);
-
-	for (size_t i = 0; gauges.n > 0 && i < ARRAY_SIZE(kinds); i++)
-		print_maps(out, run, &gauges, kinds[i]);
+	for (enum part_sort sort = SORT_CPU; sort <= SORT_OTHER; sort++)
+		print_maps(out, run, sort);
 }

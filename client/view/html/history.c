@@ -46,14 +46,30 @@ static void draw_dot(FILE *out, const struct trend *trend, const struct trend_po
 		     const struct axis *y)
 {
 	const struct observations *observations = &point->change.new;
-	AUTO_FREE char *time = page_time(point->created_at),
-		       *text = html_observations_text(observations);
+	AUTO_FREE char *time = page_time(point->created_at), *name = text_of_point(point);
+	AUTO_FREE char *text = html_observations_text(observations);
+	AUTO_FREE char *title = xasprintf("%s, %s: %s%s%s", name, time, text,
+					  point->flaw ? "; " : "", point->flaw ?: "");
 
-	fprintf(out, "<circle class=\"dot %s\" cx=\"%.1f%%\" cy=\"%.1f%%\" r=\"3\">",
-		class_of_status(observations->status), 100 * place_of(trend, point),
-		100 - 100 * axis_place(y, observations->summary.mean));
-	page_element(out, "title", NULL, "%s: %s", time, text);
-	fputs("</circle>\n", out);
+	plot_dot(out, place_of(trend, point), axis_place(y, observations->summary.mean),
+		 point->flaw ? "partial" : class_of_status(observations->status), title);
+}
+
+/* A line before the first result of each new level. Labels take turns in height, to stay apart. */
+static void mark_steps(FILE *out, const struct trend *trend)
+{
+	FOREACH(step, trend->steps, trend->n_steps) {
+		double place = 100.0 * (double)step->point / (double)trend->n_points;
+		AUTO_FREE char *name = text_of_point(&trend->points[step->point]);
+
+		fprintf(out,
+			"<svg x=\"%.1f%%\" class=\"%s\"><line class=\"step\" y2=\"100%%\"/>"
+			"<text class=\"label\" x=\"%d\" y=\"%td\" text-anchor=\"%s\">",
+			place, class_of_style(style_of_change(&step->change)), place > 70 ? -4 : 4,
+			-4 + 14 * ((step - trend->steps) % 3), place > 70 ? "end" : "start");
+		page_text(out, "%s", name);
+		fputs("</text></svg>", out);
+	}
 }
 
 static void label_point(FILE *out, const struct trend *trend, const struct trend_point *point,
@@ -93,6 +109,7 @@ static void draw_trend(FILE *out, const struct trend *trend)
 		    (trend->n_points <= MOST_DOTS || point->change.problem ||
 		     point->change.new.status != STATUS_COUNTED))
 			draw_dot(out, trend, point, &y);
+	mark_steps(out, trend);
 	label_point(out, trend, trend->points, "start");
 	label_point(out, trend, &trend->points[trend->n_points - 1], "end");
 	plot_end(out, "results, oldest first (UTC)");
@@ -104,23 +121,27 @@ static void print_points(FILE *out, const struct trend *trend)
 	SCOPED(grid) struct grid grid = { .alignment = "llrrrlll" };
 	size_t n = MIN(trend->n_points, MOST_ROWS);
 
-	grid_add_header(&grid, "result\ttime\tmean ± stdev\tchange\t95% interval\tverdict\ttags");
+	grid_add_header(&grid,
+			"result\tverdict\tchange\t95% interval\tmean ± stdev\ttime\tid\ttags");
 	for (size_t i = 1; i <= n; i++) {
 		const struct trend_point *point = &trend->points[trend->n_points - i];
 		const struct change *change = &point->change;
 		AUTO_FREE char *time = page_time(point->created_at),
 			       *tags = page_tags(&point->tags);
-		AUTO_FREE char *text = html_observations_text(&change->new);
+		AUTO_FREE char *text = html_observations_text(&change->new),
+			       *name = text_of_point(point);
 
 		grid_add_row(&grid);
-		grid_add(&grid, STYLE_PLAIN, "%s", point->id ?: "");
-		grid_add(&grid, STYLE_DIM, "%s", time);
-		grid_add(&grid, html_observations_style(&change->new), "%s", text);
+		grid_add(&grid, STYLE_PLAIN, "%s", name);
 		if (change->problem)
 			for (int cell = 0; cell < 3; cell++)
-				grid_add(&grid, STYLE_DIM, "%s", cell == 2 ? change->problem : "");
+				grid_add(&grid, STYLE_DIM, "%s", cell == 0 ? change->problem : "");
 		else
-			grid_add_change(&grid, change, NULL);
+			html_add_change(&grid, change);
+		grid_add(&grid, html_observations_style(&change->new), "%s", text);
+		grid_add(&grid, STYLE_DIM, "%s", time);
+		grid_add(&grid, STYLE_DIM, "%s",
+			 point->id && !streq(point->id, name) ? point->id : "");
 		grid_add(&grid, STYLE_PLAIN, "%s", tags);
 	}
 	if (n < trend->n_points)
@@ -136,10 +157,16 @@ static void print_trend(FILE *out, const struct trend *trend)
 {
 	SCOPED(change) struct change overall = trend_overall(trend);
 
-	page_element(out, "h2", NULL, "%s of %s", trend->metric, trend->variant);
+	page_element(out, "h2", NULL, "%s of %s", trend->metric, trend->label);
+	FOREACH(step, trend->steps, trend->n_steps) {
+		AUTO_FREE char *text = text_of_step(trend, step),
+			       *line = xasprintf("%s %s", trend->metric, text);
+
+		page_notices(out, style_of_change(&step->change), &(struct strv){ &line, 1 });
+	}
 	if (!overall.problem)
 		page_element(out, "p", class_of_style(style_of_change(&overall)),
-			     "From the first comparable result to the last: %s %s %s",
+			     "From the first comparable result to the last: %s %s (%s)",
 			     text_of_share(&overall, overall.estimate.difference, NULL).text,
 			     text_of_interval(&overall, NULL).text, text_of_verdict(&overall));
 	draw_trend(out, trend);
@@ -155,6 +182,11 @@ int html_history(struct view *view, const struct history *history, struct error 
 
 	AUTO_FREE char *title = strv_join(&metrics, ", ");
 	page_begin(view->out, "perfmonctl history", title[0] ? title : "No results");
+	if (history->is_cut)
+		page_element(
+			view->out, "p", "notice doubt",
+			"These are the newest %zu results. Older ones are left out; -n takes more.",
+			history->n_results);
 	FOREACH(trend, history->trends, history->n_trends)
 		print_trend(view->out, trend);
 	page_end(view->out);

@@ -1,4 +1,4 @@
-/* Whole pages, warnings included. Each is one file with no script and no outside reference. */
+/* Whole pages, warnings included. Each is one file with no outside reference. */
 #pragma once
 
 #include "client/analysis/comparison.h"

@@ -9,7 +9,8 @@
 #include "common/base/text.h"
 
 #define LONGEST_TITLE 60
-#define SECONDS_END 19 /* in 2026-12-25T06:30:00.000Z */
+#define LONGEST_UNBROKEN 24 /* of a cell that is aligned left */
+#define SECONDS_END 19      /* in 2026-12-25T06:30:00.000Z */
 
 /* The formatted text, from a function whose last named parameter is `format`. */
 #define PRINT_ESCAPED(out, format)                                                                 \
@@ -61,8 +62,9 @@ void page_begin(FILE *out, const char *kind, const char *title)
 	fputs("<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\"/>\n"
 	      "<meta name=\"viewport\" content=\"width=device-width,initial-scale=1\"/>\n"
 	      "<meta http-equiv=\"Content-Security-Policy\" "
-	      "content=\"default-src 'none'; style-src 'unsafe-inline'\"/>\n",
+	      "content=\"default-src 'none'; style-src 'unsafe-inline'; script-src ",
 	      out);
+	fprintf(out, "'%s'\"/>\n", html_script_hash);
 	page_element(out, "title", NULL, "%s - %s", title, kind);
 	fprintf(out, "\n<style>\n%s</style></head>\n<body>", html_style_sheet);
 	page_element(out, "div", "kind", "%s", kind);
@@ -71,7 +73,8 @@ void page_begin(FILE *out, const char *kind, const char *title)
 
 void page_end(FILE *out)
 {
-	fputs("\n<footer>Made by perfmonctl " PACKAGE_VERSION "</footer></body></html>\n", out);
+	fputs("\n<footer>Made by perfmonctl " PACKAGE_VERSION "</footer>\n", out);
+	fprintf(out, "<script>%s</script></body></html>\n", html_script);
 }
 
 const char *class_of_style(enum style style)
@@ -105,8 +108,10 @@ static void print_cell(FILE *out, const struct grid *grid, const struct grid_row
 	const struct grid_cell *cell = i < row->n ? &row->cells[i] : NULL;
 	bool is_header = row == grid->rows;
 	const char *layout = grid->alignment[MIN(i, strlen(grid->alignment) - 1)] == 'r' ? "r"
-			     : i > 0 && i + 1 == grid->rows[0].n                         ? "wrap"
-											 : "";
+			     : i > 0 && (i + 1 == grid->rows[0].n ||
+					 (cell && strlen(cell->text) > LONGEST_UNBROKEN))
+				     ? "wrap"
+				     : "";
 	AUTO_FREE char *class =
 		xasprintf("%s %s", layout, cell && !is_header ? class_of_style(cell->style) : "");
 

@@ -7,31 +7,53 @@
 #define MOST_BARS 16
 #define MOST_ROWS 256
 
-char *html_part_name(int cpu, int thread, const char *name)
+char *html_part_name(const struct part *part)
 {
-	AUTO_FREE char *task = thread == NONE    ? xstrdup(name ?: "")
-			       : name && name[0] ? xasprintf("%s (%d)", name, thread)
-						 : xasprintf("thread %d", thread);
+	const char *name = part->name ?: "";
+	int id = part->thread != NONE ? part->thread : part->pid ?: NONE;
+	AUTO_FREE char *task =
+		id == NONE ? xstrdup(name)
+		: name[0]  ? xasprintf("%s (%d)", name, id)
+			   : xasprintf("%s %d", html_sort_noun(html_part_sort(part)), id);
 
-	if (cpu == NONE)
+	if (part->is_function && part->group)
+		return xasprintf("%s in %s", task, part->group);
+	if (part->cpu == NONE)
 		return STEAL(task);
-	return xasprintf("%s%sCPU %d", task, task[0] ? " on " : "", cpu);
+	return xasprintf("%s%sCPU %d", task, task[0] ? " on " : "", part->cpu);
 }
 
-const char *html_part_kind(const struct part *part)
+enum part_sort html_part_sort(const struct part *part)
 {
-	return part->thread != NONE ? "thread" : part->cpu != NONE ? "CPU" : "part";
+	static const enum part_sort sorts[] = {
+		[PART_CPU] = SORT_CPU,         [PART_THREAD] = SORT_THREAD,
+		[PART_PROCESS] = SORT_PROCESS, [PART_REGION] = SORT_REGION,
+		[PART_NAMED] = SORT_OTHER,
+	};
+
+	return part->is_function ? SORT_FUNCTION : sorts[part_kind(part)];
+}
+
+const char *html_sort_noun(enum part_sort sort)
+{
+	static const char *const nouns[] = { "CPU",      "thread", "process",
+					     "function", "region", "part" };
+
+	return nouns[sort];
 }
 
 const struct value *html_part_activity(const struct part *part)
 {
-	const struct value *first = NULL;
+	const struct value *first = NULL, *busy = metrics_find(&part->metrics, "cpus-utilized");
 
+	if (part_kind(part) == PART_CPU && value_is_known(busy))
+		return busy;
 	FOREACH(value, part->metrics.values, part->metrics.n) {
 		/* On a CPU, cpu-clock includes idle time, so it is as blind as wall-clock. */
 		if (!value_is_known(value) || value->kind != VALUE_COUNT ||
 		    text_after(value->name, "wall-clock") ||
-		    (part->thread == NONE && text_after(value->name, "cpu-clock")))
+		    (part->cpu != NONE && part->thread == NONE &&
+		     text_after(value->name, "cpu-clock")))
 			continue;
 		if (streq(value->unit, "s"))
 			return value;
@@ -78,7 +100,7 @@ static void print_bars(FILE *out, const struct ranked *ranks, size_t n, const st
 	figure_begin(out, metric->name, remark);
 	FOREACH(rank, ranks, MIN(n, MOST_BARS)) {
 		const struct part *part = rank->part;
-		AUTO_FREE char *name = html_part_name(part->cpu, part->thread, part->name);
+		AUTO_FREE char *name = html_part_name(part);
 		AUTO_FREE char *text = value_text(rank->value);
 
 		lane_begin(out, &x, name);
@@ -106,7 +128,7 @@ static void print_table(FILE *out, const struct ranked *ranks, size_t n)
 		grid_add(&grid, STYLE_BOLD, "%s", *name);
 	FOREACH(rank, ranks, n) {
 		const struct part *part = rank->part;
-		AUTO_FREE char *title = html_part_name(part->cpu, part->thread, part->name);
+		AUTO_FREE char *title = html_part_name(part);
 
 		grid_add_row(&grid);
 		grid_add(&grid, STYLE_PLAIN, "%s", title);
@@ -120,32 +142,39 @@ static void print_table(FILE *out, const struct ranked *ranks, size_t n)
 	page_table(out, &grid);
 }
 
+static void print_sort(FILE *out, const struct run *run, enum part_sort sort)
+{
+	AUTO_FREE struct ranked *ranks = NULL;
+	const struct value *metric = NULL;
+	size_t n = 0;
+
+	FOREACH(part, run->parts.items, run->parts.n) {
+		if (html_part_sort(part) != sort)
+			continue;
+		PUSH(ranks, n)->part = part;
+		metric = metric ?: html_part_activity(part);
+	}
+	if (!ranks)
+		return;
+	FOREACH(rank, ranks, metric ? n : 0)
+		rank->value = metrics_find(&rank->part->metrics, metric->name);
+	qsort(ranks, n, sizeof(*ranks), by_value);
+
+	/* The others have their pictures in html_profiles. */
+	if (metric && (sort <= SORT_THREAD || sort == SORT_OTHER)) {
+		page_element(out, "h3", NULL, "Totals of each %s", html_sort_noun(sort));
+		print_bars(out, ranks, n, metric);
+	}
+	page_fold(out, "All metrics of each %s", html_sort_noun(sort));
+	print_table(out, ranks, MIN(n, MOST_ROWS));
+	if (n > MOST_ROWS)
+		page_element(out, "p", "note", "The first %d of %s. The json format has all.",
+			     MOST_ROWS, units_plain((double)n).text);
+	page_fold_end(out);
+}
+
 void html_parts(FILE *out, const struct run *run)
 {
-	const struct parts *parts = &run->parts;
-	const struct value *metric = NULL;
-
-	if (parts->n == 0)
-		return;
-	FOREACH(part, parts->items, parts->n)
-		metric = metric ?: html_part_activity(part);
-
-	AUTO_FREE struct ranked *ranks = xcalloc(parts->n, sizeof(*ranks));
-	FOREACH(part, parts->items, parts->n)
-		ranks[part - parts->items] =
-			(struct ranked){ part, metric ? metrics_find(&part->metrics, metric->name)
-						      : NULL };
-	qsort(ranks, parts->n, sizeof(*ranks), by_value);
-
-	page_element(out, "h3", NULL, "Totals of each %s", html_part_kind(parts->items));
-	if (metric) {
-		print_bars(out, ranks, parts->n, metric);
-		page_fold(out, "All metrics");
-	}
-	print_table(out, ranks, MIN(parts->n, MOST_ROWS));
-	if (parts->n > MOST_ROWS)
-		page_element(out, "p", "note", "The first %d of %s. The json format has all.",
-			     MOST_ROWS, units_plain((double)parts->n).text);
-	if (metric)
-		page_fold_end(out);
+	for (enum part_sort sort = SORT_CPU; sort <= SORT_OTHER; sort++)
+		print_sort(out, run, sort);
 }

@@ -10,12 +10,16 @@
 #define DOT_COLUMNS 200
 #define DOT_ROWS 5
 
+const char *class_of_mark(enum mark mark)
+{
+	static const char *const classes[] = { "data", "scaled", "partial", "unknown", "paused" };
+
+	return classes[mark];
+}
+
 const char *class_of_status(enum status status)
 {
-	return status == STATUS_COUNTED   ? "data"
-	       : status == STATUS_SCALED  ? "scaled"
-	       : status == STATUS_PARTIAL ? "partial"
-					  : "unknown";
+	return class_of_mark(mark_of_status(status));
 }
 
 void figure_begin(FILE *out, const char *title, const char *remark)
@@ -37,6 +41,7 @@ void figure_end(FILE *out, unsigned used)
 		{ 1U << STATUS_SCALED, "scaled", "", "scaled from part of the time" },
 		{ 1U << STATUS_PARTIAL, "partial", "", "partial: some was not counted" },
 		{ KEY_UNKNOWN, "unknown", "shade", "gap: no value" },
+		{ 1U << MARK_PAUSED, "paused", "shade", "gap: paused" },
 		{ KEY_STRUCK, "unknown", "struck", "no value" },
 	};
 
@@ -106,6 +111,27 @@ void plot_end(FILE *out, const char *x_title)
 	fputs("</text></svg></div>", out);
 }
 
+void plot_dot(FILE *out, double x, double y, const char *class, const char *title)
+{
+	fprintf(out, "<circle class=\"dot %s\" cx=\"%.1f%%\" cy=\"%.1f%%\" r=\"3\">", class,
+		100 * x, 100 - 100 * y);
+	page_element(out, "title", NULL, "%s", title);
+	fputs("</circle>\n", out);
+}
+
+void plot_label(FILE *out, double x, double y, const char *text)
+{
+	fprintf(out,
+		"<svg x=\"%.1f%%\" y=\"%.1f%%\"><circle class=\"dot mean\" r=\"2.5\"/>"
+		"<text class=\"label\" y=\"-6\" text-anchor=\"%s\">",
+		100 * x, 100 - 100 * y,
+		x < 0.15   ? "start"
+		: x > 0.85 ? "end"
+			   : "middle");
+	page_text(out, "%s", text);
+	fputs("</text></svg>", out);
+}
+
 void plot_canvas_begin(FILE *out)
 {
 	fprintf(out, "<svg viewBox=\"0 0 %d %d\" preserveAspectRatio=\"none\">", CANVAS, CANVAS);
@@ -118,8 +144,16 @@ void plot_canvas_end(FILE *out)
 
 void lane_begin(FILE *out, const struct axis *x, const char *name)
 {
-	fputs("\n<div class=\"lane\">", out);
-	page_element(out, "div", "name", "%s", name);
+	lane_begin_with(out, x, name, NULL);
+}
+
+void lane_begin_with(FILE *out, const struct axis *x, const char *name, const char *detail)
+{
+	fputs("\n<div class=\"lane\"><div class=\"name\">", out);
+	page_text(out, "%s", name);
+	if (detail && detail[0])
+		page_element(out, "span", "dim", "%s", detail);
+	fputs("</div>", out);
 	fprintf(out, "<div class=\"track\"><svg height=\"%d\">", LANE_HEIGHT);
 	for (size_t i = 0; i < x->n_ticks; i++) {
 		double at = percent(x, axis_tick(x, i));

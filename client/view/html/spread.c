@@ -6,6 +6,7 @@
 #include "client/view/html/plot.h"
 #include "client/view/layout/change_text.h"
 #include "common/base/alloc.h"
+#include "common/base/text.h"
 
 char *html_observations_text(const struct observations *observations)
 {
@@ -21,6 +22,16 @@ enum style html_observations_style(const struct observations *observations)
 	return observations->summary.n == 0
 		       ? STYLE_DIM
 		       : style_of_value(&(struct value){ .status = observations->status });
+}
+
+void html_add_change(struct grid *grid, const struct change *change)
+{
+	grid_add_change(grid, change, NULL);
+
+	struct grid_row *row = &grid->rows[grid->n_rows - 1];
+	struct grid_cell *cells = &row->cells[row->n - 3], verdict = cells[2];
+	memmove(cells + 1, cells, 2 * sizeof(*cells));
+	cells[0] = verdict;
 }
 
 void html_spread(FILE *out, const char *metric, const struct named_observations *sides, size_t n)
@@ -65,16 +76,17 @@ static double measure(const struct change *change, double amount, bool relative)
 	return relative && amount != 0 ? 100 * change_share(change, amount) : amount;
 }
 
+/* An end is infinite if the base may be 0. */
 static struct extent interval_of(const struct change *change, bool relative)
 {
-	struct extent interval = { 0 };
+	double middle = measure(change, change->estimate.difference, relative);
 
-	extent_add(&interval, measure(change, change->estimate.difference, relative));
-	if (change_has_interval(change)) {
-		extent_add(&interval, measure(change, change->estimate.low, relative));
-		extent_add(&interval, measure(change, change->estimate.high, relative));
-	}
-	return interval;
+	if (!change_has_interval(change))
+		return (struct extent){ middle, middle, true };
+	if (relative)
+		return (struct extent){ 100 * change->relative.low, 100 * change->relative.high,
+					true };
+	return (struct extent){ change->estimate.low, change->estimate.high, true };
 }
 
 static char *change_text(const struct change *change, bool relative)
@@ -103,6 +115,8 @@ void html_changes(FILE *out, const char *title, const struct named_change *chang
 	FOREACH(lane, changes, n) {
 		struct extent interval = interval_of(lane->change, relative);
 
+		extent_add(&extent,
+			   measure(lane->change, lane->change->estimate.difference, relative));
 		extent_add(&extent, interval.low);
 		extent_add(&extent, interval.high);
 		has_intervals |= change_has_interval(lane->change);
@@ -124,7 +138,7 @@ void html_changes(FILE *out, const char *title, const struct named_change *chang
 		double middle = measure(change, change->estimate.difference, relative);
 		AUTO_FREE char *text = change_text(change, relative);
 
-		lane_begin(out, &x, lane->name);
+		lane_begin_with(out, &x, lane->name, lane->detail);
 		if (isfinite(middle)) {
 			lane_whisker(out, &x, interval_of(change, relative), class);
 			lane_point(out, &x, middle, class);

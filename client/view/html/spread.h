@@ -13,6 +13,7 @@ struct named_observations {
 struct named_change {
 	const char *name;
 	const struct change *change;
+	const char *detail; /* under the name; may be NULL */
 };
 
 /* A lane for each side of one metric, with a dot for each run. Nothing if none has a
@@ -25,6 +26,8 @@ void html_spread(FILE *out, const char *metric, const struct named_observations 
 void html_changes(FILE *out, const char *title, const struct named_change *changes, size_t n,
 		  bool relative);
 
+/* Three cells. The verdict is first, so that a narrow screen shows it. */
+void html_add_change(struct grid *grid, const struct change *change);
 /* The mean and spread, with "(scaled)" or "(partial)" if need be. The caller frees it. */
 char *html_observations_text(const struct observations *observations);
 /* The colour of that text. */

@@ -1,4 +1,4 @@
-/* The style sheet of every page. */
+/* What every page carries within it. */
 #pragma once
 
-extern const char html_style_sheet[];
+extern const char html_style_sheet[], html_script[], html_script_hash[];
