@@ -232,7 +232,7 @@ def test_a_damaged_table_is_partial(offline, change, warning):
 @pytest.mark.parametrize("text", [
     "My GC\tGC_* | *Scavenge*\n",
     "\ufeff# mine\r\n\r\norder;group;globs\r\n1;My GC;GC_*|*Scavenge*;\r\n;;\r\n",
-    '1.0,"My GC","GC_*|*Scavenge*"',
+    '"order","group","globs"\n1.0,"My GC","GC_*|*Scavenge*"',
     '"My GC"   GC_*  |  *Scavenge*',
     '"My GC"  GC_*\n"My GC" *Scavenge*\n'])
 def test_a_users_groups(offline, text):

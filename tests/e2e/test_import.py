@@ -156,7 +156,7 @@ def test_a_doubtful_unit_is_refused(offline, lines, cause):
     assert cause in offline("import", path, status=2).stderr
 
 
-@pytest.mark.parametrize("time", ["1.5,msec", "1500000,ns", "1500000,"])
+@pytest.mark.parametrize("time", ["1.5,msec", "1500000,ns", "1500000,", "1.50,"])
 def test_a_time_is_read_in_its_unit(offline, time):
     run = first_run(read(offline, f"{time},task-clock,1500000,100.00,,\n"))
     assert number(run, "task-clock") == 0.0015
@@ -261,8 +261,14 @@ def test_other_output_is_passed_over(offline, before):
     assert numbers(first_run(result)) == {"faults": 387} and "passed over" in warnings(result)
 
 
-def test_a_number_that_other_output_may_have_joined_is_refused(offline):
-    path = saved(offline, "result: 42387,,faults,3866434,100.00,,\n")
+def test_output_before_a_document_is_passed_over(offline):
+    result = read(offline, "Benchmark 1: a 4\n  Time: 2 s\n" + HYPERFINE)
+    assert len(result["variants"]) == 2 and "passed over" in warnings(result)
+
+
+@pytest.mark.parametrize("start", ["result: 42387", "0.100000000,CPU0,"])
+def test_a_number_that_other_text_may_have_joined_is_refused(offline, start):
+    path = saved(offline, f"{start},,faults,3866434,100.00,,\n")
     assert "line 1" in offline("import", path, status=2).stderr
 
 

@@ -34,7 +34,8 @@ static bool starts_like_json(const char *head)
 
 bool callstats_detect(const char *head, size_t size)
 {
-	return holds(head, size, STATS_TABLE_TITLE) || holds(head, size, "\"traceEvents\"") ||
+	/* The one word of the table's title, whatever spaces stand around it. */
+	return holds(head, size, "Function/C++") || holds(head, size, "\"traceEvents\"") ||
 	       (holds(head, size, "\"ph\"") && holds(head, size, "\"ts\""));
 }
 

@@ -86,7 +86,7 @@ static char *next_field(char **rest, const char *separators, const char *ends)
 /* The last field of a header. */
 static bool is_title(const char *field)
 {
-	field += strspn(field, "\" ");
+	field += strspn(field, "\" \t,;");
 	return fnmatch("@(glob|pattern)?(s)*([\",;])", field, FNM_EXTMATCH | FNM_CASEFOLD) == 0;
 }
 

@@ -190,6 +190,20 @@ static int refuse(const char *head, size_t size, struct error *err)
 	return error_advise(err, -EINVAL, ADVICE_KINDS);
 }
 
+/* A program's output may precede a document on the same stream. */
+static import_reader *behind_text(struct input *input, const char *head)
+{
+	for (const char *line = head; (line = strstr(line, "\n{")); line++) {
+		import_reader *reader = by_first_member(line);
+
+		if (reader) {
+			input_consume(input, (size_t)(line - head));
+			return reader;
+		}
+	}
+	return NULL;
+}
+
 int detect_reader(struct input *input, import_reader **ret_reader, struct error *err)
 {
 	const char *head;
@@ -210,7 +224,8 @@ int detect_reader(struct input *input, import_reader **ret_reader, struct error 
 		*ret_reader = read_other_json;
 		if (after_white(head, "{") || after_white(head, "["))
 			return 0;
-		return refuse(head, (size_t)size, err);
+		*ret_reader = behind_text(input, head);
+		return *ret_reader ? 0 : refuse(head, (size_t)size, err);
 	}
 	return (int)size;
 }

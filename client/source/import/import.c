@@ -18,7 +18,9 @@ int import_input(struct input *input, const struct import_options *options,
 	struct import_job job = { input, options, result_new(ORIGIN_IMPORTED) };
 	import_reader *reader = NULL;
 
+	uint64_t start = input_offset(input);
 	int r = detect_reader(input, &reader, err);
+	bool follows_text = input_offset(input) > start;
 	if (r >= 0)
 		r = reader(&job, err);
 	if (r < 0) {
@@ -27,6 +29,8 @@ int import_input(struct input *input, const struct import_options *options,
 			error_fill_remedy(err, "its compressed data is truncated; copy it again");
 		return error_prefix(err, r, "%s", input_name(input));
 	}
+	if (follows_text)
+		import_warn(&job, "the text before its JSON was passed over");
 	if (options->no_intervals)
 		drop_intervals(job.result);
 	input_warn_if_truncated(input, &job.result->warnings);

@@ -82,8 +82,10 @@ static bool make_cell(const struct printed *p, struct stat_row *row)
 	char *unit = strstr(row->event, " (msec)") ?: strstr(row->event, "-msecs");
 	if (unit)
 		*unit = '\0';
-	if (unit || (!row->unit[0] && strstr(row->event, "-clock") &&
-		     p->decimals == OLD_CLOCK_DECIMALS && !p->is_padded))
+	/* A clock counts as long as it runs. */
+	bool is_in_ms = (p->decimals == OLD_CLOCK_DECIMALS && !p->is_padded) ||
+			fabs(p->value * NS_PER_MS - p->running_ns) < p->running_ns / 2;
+	if (unit || (!row->unit[0] && strstr(row->event, "-clock") && is_in_ms))
 		TEXT_COPY(row->unit, "msec");
 	return p->percent <= 100 && row->event[0];
 }
@@ -301,6 +303,9 @@ enum row_kind stat_row_parse_csv(const char *line, const char *separator, struct
 static bool is_in_doubt(const char *line, const char *start, const struct stat_row *row)
 {
 	double ran_ms = (double)row->cell.reading.running_ns / NS_PER_MS;
+
+	if (start - line >= 3 && text_after(start - 3, "CPU"))
+		return true;
 
 	if (!row->has_time && streq(row->unit, "msec") && fabs(row->cell.printed - ran_ms) < 0.01)
 		return false;

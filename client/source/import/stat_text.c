@@ -32,6 +32,7 @@ struct stat_text {
 	struct text_run run;
 	struct held held;
 	char separator[SEPARATOR_SIZE]; /* empty until a line shows it */
+	struct strv event_fields;       /* the first events of -x, between their separators */
 	bool cut, has_header, has_short_rows, has_long_rows;
 
 	enum {
@@ -64,6 +65,7 @@ static void stat_text_clear(struct stat_text *t)
 {
 	text_run_clear(&t->run);
 	held_clear(&t->held);
+	strv_clear(&t->event_fields);
 	lines_clear(&t->lines);
 }
 
@@ -162,13 +164,9 @@ static int take_row(struct stat_text *t, const struct stat_row *row, struct erro
 
 static bool names_known_event(const struct stat_text *t, const char *line)
 {
-	FOREACH(metric, t->run.catalog.metrics, t->run.catalog.n_metrics) {
-		AUTO_FREE char *field =
-			xasprintf("%s%s%s", t->separator, metric->stem, t->separator);
-
-		if (strstr(line, field))
+	FOREACH(field, t->event_fields.items, t->event_fields.n)
+		if (strstr(line, *field))
 			return true;
-	}
 	return false;
 }
 
@@ -187,6 +185,8 @@ static enum row_kind parse_csv(struct stat_text *t, const char *line, struct sta
 	if (kind == ROW_COUNT && row->is_short &&
 	    (t->lines.is_cut ? !t->has_short_rows : t->has_long_rows))
 		kind = ROW_FOREIGN;
+	if (kind == ROW_COUNT && t->lines.number < CATALOG_MAX_METRICS)
+		strv_add_once(&t->event_fields, "%s%s%s", t->separator, row->event, t->separator);
 	t->has_short_rows |= kind == ROW_COUNT && row->is_short;
 	t->has_long_rows |= kind == ROW_COUNT && !row->is_short;
 	return kind == ROW_FOREIGN && names_known_event(t, line) ? ROW_DAMAGED : kind;
