@@ -23,9 +23,10 @@ struct launcher {
 	int pidfd, pipe;
 };
 
-/* The command's standard streams; -1 leaves ours. */
+/* The command's standard streams. */
 struct streams {
-	int fds[3];
+	int fds[3]; /* -1 unless it is passed */
+	bool is_null[3];
 };
 
 static void streams_clear(struct streams *streams)
@@ -123,7 +124,8 @@ static int open_streams(struct launcher *launcher, struct streams *streams, stru
 	for (int i = 0; i < 3; i++) {
 		int flags = i == STDIN_FILENO ? O_RDONLY : O_WRONLY | O_CREAT | O_TRUNC;
 
-		if (paths[i] &&
+		streams->is_null[i] = paths[i] && streq(paths[i], "/dev/null");
+		if (paths[i] && !streams->is_null[i] &&
 		    (streams->fds[i] = open(paths[i], flags | O_CLOEXEC | O_NOCTTY, 0666)) < 0)
 			return error_errno(err, "cannot open %s", paths[i]);
 	}
@@ -184,9 +186,13 @@ static bool send_request(const struct launcher *launcher, const struct streams *
 	size_t n_fds = 0;
 	int fds[3];
 
-	for (int i = 0; i < 3; i++)
-		if ((request.redirected[i] = streams->fds[i] >= 0))
+	for (int i = 0; i < 3; i++) {
+		request.streams[i] = streams->is_null[i] ? STREAM_NULL : STREAM_INHERITED;
+		if (streams->fds[i] >= 0) {
+			request.streams[i] = STREAM_PASSED;
 			fds[n_fds++] = streams->fds[i];
+		}
+	}
 	for (int cpu = -1; spec->cpus && (cpu = cpulist_next(spec->cpus, cpu)) >= 0;)
 		CPU_SET_S(cpu, sizeof(request.cpus), request.cpus);
 	buffer_append(&out, &request, sizeof(request));
@@ -206,7 +212,7 @@ static bool send_request(const struct launcher *launcher, const struct streams *
 
 static int start_held(struct launcher *launcher, int *ret_pidfd, struct error *err)
 {
-	SCOPED(streams) struct streams streams = { { -1, -1, -1 } };
+	SCOPED(streams) struct streams streams = { .fds = { -1, -1, -1 } };
 	struct spawn_held held;
 	int fds[UNIX_MAX_FDS];
 	size_t n_fds;
@@ -280,6 +286,8 @@ static int explain_failure(const struct spawn_report *report, const char *progra
 			   struct launch_outcome *outcome, struct error *err)
 {
 	errno = report->error;
+	if (report->step == SPAWN_REDIRECT)
+		return error_errno(err, "cannot redirect %s to /dev/null", program);
 	if (report->step == SPAWN_FORK)
 		return error_errno(err, "cannot start a process");
 	if (report->step == SPAWN_PIN && report->error == EINVAL)

@@ -14,7 +14,8 @@
 /* A run, from before its command is held until it is in the result. */
 struct pending_run {
 	struct stream stream;
-	char *started_at;
+	uint64_t started_ns; /* on the real-time clock */
+
 	char *id; /* of its session, or NULL if nothing counts it */
 	bool is_shared;
 	char *reply; /* to Read or Stop */
@@ -31,7 +32,6 @@ static void pending_run_free(struct pending_run *run)
 		return;
 	stream_clear(&run->stream);
 	functions_clear(&run->functions);
-	free(run->started_at);
 	free(run->id);
 	free(run->reply);
 	free(run);
@@ -103,8 +103,10 @@ static int record_run(struct measure *measure, struct pending_run *pending, int 
 		measure->lost_daemon = true;
 		combine_loss(stream->totals, &measure->assignment);
 	}
-	if (!run->started_at || pending->is_shared)
-		string_set(&run->started_at, pending->started_at);
+	if (!run->started_at || pending->is_shared) {
+		free(run->started_at);
+		run->started_at = clock_format(pending->started_ns);
+	}
 	combine_run(stream->totals, &measure->assignment, &pending->outcome);
 	r = pending->functions.is_wanted && !measure->lost_daemon
 		    ? name_functions(measure, pending, err)
@@ -242,13 +244,14 @@ static int choose_session(struct measure *measure, struct error *err)
 	return 0;
 }
 
-/* The last run's totals are decoded while the daemon opens this one's counters. */
+/* What else there is to do is done while the daemon opens the counters. */
 static int start_own_session(struct measure *measure, struct pending_run *run, int pidfd,
 			     struct error *err)
 {
 	struct error settle_err = { 0 };
 
 	int r = ask_start(measure, pidfd, false, err);
+	other_work_begin(&measure->other_work, launcher_cpu_s(measure->launcher));
 	int settled = measure_settle(measure, &settle_err);
 	r = r ?: receive_id(measure, &run->id, err);
 	if (settled < 0)
@@ -271,7 +274,6 @@ static void release_command(struct measure *measure, const struct pending_run *r
 		strv_add_once(&variables, "PERFMON_REGIONS=%s:%s", run->id, socket);
 	if (measure->spec->paused)
 		strv_add_once(&variables, "PERFMON_SESSION=%s", run->id);
-	other_work_begin(&measure->other_work, launcher_cpu_s(measure->launcher));
 	launch_release(measure->launcher, &variables);
 }
 
@@ -286,6 +288,8 @@ static int begin_run(struct measure *measure, struct pending_run *run,
 	if (r < 0)
 		return r;
 
+	if (!has_own_session)
+		other_work_begin(&measure->other_work, launcher_cpu_s(measure->launcher));
 	run->is_shared = measure->shared_id;
 	run->id = xstrdup(measure->shared_id);
 	r = has_own_session ? start_own_session(measure, run, pidfd, err) : advance(measure, err);
@@ -391,7 +395,7 @@ int measure_run_ahead(struct measure *measure, const struct launch_spec *command
 		.stream = { .connection = measure->connection,
 			    .sink = measure->sink,
 			    .hidden = &measure->assignment.hidden },
-		.started_at = clock_format(clock_realtime_ns()),
+		.started_ns = clock_realtime_ns(),
 		.result = result,
 		.variant = variant,
 	};

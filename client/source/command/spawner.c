@@ -17,7 +17,7 @@
 #include "common/base/unix.h"
 
 struct spawner {
-	int socket;
+	int socket, null;
 	sigset_t mask;
 	struct sigaction child_action;
 	bool is_subreaper;
@@ -120,8 +120,10 @@ static void child_prepare(const struct spawner *spawner, struct job *job)
 	const struct spawn_request *request = &job->request;
 
 	for (int stream = 0, next = 0; stream < 3; stream++)
-		if (request->redirected[stream])
-			dup2(job->fds[next++], stream);
+		if (request->streams[stream] != STREAM_INHERITED &&
+		    dup2(request->streams[stream] == STREAM_NULL ? spawner->null : job->fds[next++],
+			 stream) < 0)
+			child_fail(job, SPAWN_REDIRECT);
 	if (request->pinned && sched_setaffinity(0, sizeof(request->cpus), request->cpus) < 0)
 		child_fail(job, SPAWN_PIN);
 	if (request->no_aslr && personality(personality(0xffffffff) | ADDR_NO_RANDOMIZE) < 0)
@@ -374,6 +376,7 @@ void spawner_serve(int socket, const sigset_t *mask)
 	for (int fd = STDERR_FILENO + 1; fd < socket; fd++)
 		if (fcntl(fd, F_GETFD) == FD_CLOEXEC)
 			close(fd);
+	spawner.null = open("/dev/null", O_RDWR | O_CLOEXEC);
 	/* With SIGCHLD ignored, the kernel would throw the command's status away. */
 	sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = SIG_DFL }, &spawner.child_action);
 

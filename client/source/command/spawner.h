@@ -14,11 +14,17 @@
 #define SPAWN_LATE_VARIABLES 2
 #define SPAWN_MAX_VARIABLE 256
 
-/* It comes with a descriptor for each redirected stream, and is followed by the strings. */
+enum spawn_stream {
+	STREAM_INHERITED,
+	STREAM_PASSED,
+	STREAM_NULL, /* the spawner keeps /dev/null open */
+};
+
+/* It comes with a descriptor for each stream that is passed, and is followed by the strings. */
 struct spawn_request {
 	size_t n_arguments, n_variables;
 	size_t strings_size; /* of the arguments and then the variables, each with its NUL */
-	bool redirected[3];
+	enum spawn_stream streams[3];
 	bool pinned, no_aslr;
 	bool wants_pidfd; /* otherwise there is no spawn_held */
 	bool adopts_orphans;
@@ -41,6 +47,7 @@ struct spawn_release {
 enum spawn_step {
 	SPAWN_EXEC,
 	SPAWN_FORK,
+	SPAWN_REDIRECT,
 	SPAWN_PIN,
 	SPAWN_NO_ASLR,
 };
