@@ -10,7 +10,7 @@ import subprocess
 
 import pytest
 
-from harness import ALICE, BOB, Daemon, VarlinkError, first_run, wait_for
+from harness import ALICE, BOB, DATA, Daemon, VarlinkError, first_run, wait_for
 from test_daemon_store import a_result, a_run, fetch, listed, save
 
 PAGE = 4096
@@ -96,9 +96,11 @@ def fill(folder):
             filler.write(bytes(PAGE))
 
 
-@pytest.mark.parametrize("restarts", [False, True])
-def test_delete_makes_room_on_a_full_disk(stopped_daemon, small_disk, restarts):
+@pytest.mark.parametrize("restarts, is_old", [(False, False), (True, False), (True, True)])
+def test_delete_makes_room_on_a_full_disk(stopped_daemon, small_disk, restarts, is_old):
     wrapper, folder = small_disk
+    if is_old:
+        shutil.copyfile(DATA / "store" / "version-1.db", folder / "results.db")
     daemon = stopped_daemon.start(wrapper=wrapper)
     runs = [a_run(intervals=12000)]
     with daemon.connect() as client:
@@ -116,9 +118,10 @@ def test_delete_makes_room_on_a_full_disk(stopped_daemon, small_disk, restarts):
         fill(folder)
         before = (folder / "results.db").stat().st_size
         client.call("DeleteResult", id=large)
-        assert (folder / "results.db").stat().st_size < before - MEGABYTE // 2
+        assert is_old or (folder / "results.db").stat().st_size < before - MEGABYTE // 2
         assert large not in listed(client, limit=1000)
-        assert fetch(client, save(client)) and fetch(client, kept)["variants"][0]["runs"] == runs
+        assert fetch(client, save(client, [a_run()] * 100))
+        assert fetch(client, kept)["variants"][0]["runs"] == runs
 
 
 def damage(daemon, marker):
