@@ -506,6 +506,26 @@ static const struct result *find_bases(const struct result *const *earlier, size
 	return newest;
 }
 
+/* A recording, such as perf stat's, is named after its file, so its name tells nothing. */
+static bool is_lone_recording(const struct result *result)
+{
+	return result->n_variants == 1 && result->variants[0].n_runs > 0 &&
+	       result->variants[0].runs[0].end == END_IMPORTED;
+}
+
+/* With no name in common, a lone variant takes the newest one and those that are like it. */
+static void find_unlike_bases(const struct result *const *earlier, size_t n_earlier, size_t window,
+			      struct bases *into)
+{
+	if (!is_lone_recording(earlier[0])) {
+		find_bases(earlier, n_earlier, earlier[0], window, into);
+		return;
+	}
+	FOREACH(result, earlier, n_earlier)
+		if (is_lone_recording(*result) && into->n < window)
+			*PUSH(into->items, into->n) = (struct side){ *result, (*result)->variants };
+}
+
 static int pair_all(const struct maker *maker, struct bases *all, struct error *err)
 {
 	struct comparison *comparison = maker->comparison;
@@ -571,8 +591,8 @@ int comparison_between(const struct result *const *earlier, size_t n_earlier,
 	if (into->base) {
 		note_gone(&maker);
 	} else if (earlier[0]->n_variants == 1 && new->n_variants == 1) {
-		/* With no name in common, a lone variant takes the newest one and its namesakes. */
-		into->base = find_bases(earlier, n_earlier, earlier[0], window, all);
+		into->base = earlier[0];
+		find_unlike_bases(earlier, n_earlier, window, all);
 	} else {
 		return refuse_unpaired(earlier[0], new, err);
 	}

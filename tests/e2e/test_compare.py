@@ -541,3 +541,17 @@ def test_two_commands_take_20_lines(ctl, asked):
     lines = done.stdout.splitlines()
     assert len(lines) <= 18 and "fastest" in lines[-1]
     assert all(any(line.startswith(metric) for line in lines) for metric in ("maxrss", "page-faults"))
+
+
+def test_a_window_of_recordings_that_are_named_after_their_files(offline, folder):
+    for n, faults in enumerate([*NOISY_DAYS, 130]):
+        (folder / f"{n}.csv").write_text(f"{faults},,page-faults,1000,100.00,,\n")
+    document = offline.json("compare", "--window", "8", *sorted(folder.glob("*.csv")),
+                            "--fail-above", "page-faults=5%", status=1)
+    assert only_change(document, "page-faults")["window"] == 8
+
+
+def test_the_warnings_of_both_sides_are_repeated(offline, folder):
+    base, new = (single(folder, BASE, warnings=[f"other work took {n} CPUs"]) for n in (1, 2))
+    stderr = offline("compare", base, new).stderr
+    assert "base side: other work took 1" in stderr and "new side: other work took 2" in stderr
