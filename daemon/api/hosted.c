@@ -265,6 +265,8 @@ int hosted_start(struct connection *connection, struct request *request, struct 
 	if (r == 0)
 		r = session_new(spec, peer, request->pidfd, on_interval, h, &h->session, err);
 	if (r == 0)
+		r = retention_charge(&h->retention, plan_bytes(session_plan(h->session)), err);
+	if (r == 0)
 		r = session_tick(h->session, err);
 	if (r < 0) {
 		hosted_free(h);
@@ -301,6 +303,8 @@ static int restore_hosted(struct handover *handover, struct saved *saved, struct
 	r = retention_begin(&h->retention, err);
 	if (r == 0)
 		r = session_restore(&spec, &lease.owner, saved, on_interval, h, &h->session, err);
+	if (r == 0)
+		r = retention_charge(&h->retention, plan_bytes(session_plan(h->session)), err);
 	if (r < 0) {
 		hosted_free(h);
 		return error_prefix(err, r, "%s", lease.id.text);

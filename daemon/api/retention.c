@@ -25,6 +25,11 @@ int retention_begin(struct retention *r, struct error *err)
 	return quota_resize(r->account, MAX_SESSIONS_PER_USER, &r->slots, 1, err);
 }
 
+int retention_charge(struct retention *r, size_t bytes, struct error *err)
+{
+	return quota_resize(r->account, MAX_BUFFERED_PER_USER, &r->bytes, bytes, err);
+}
+
 /* Hooks are listed newest first. */
 static void release_oldest(struct connection *holder)
 {
@@ -49,8 +54,7 @@ void retention_retire(struct retention *r, size_t bytes)
 	if (r->slots == 0)
 		return;
 
-	if (quota_resize(r->account, MAX_BUFFERED_PER_USER, &r->bytes, bytes,
-			 &(struct error){ 0 }) < 0)
+	if (retention_charge(r, bytes, &(struct error){ 0 }) < 0)
 		r->until_ns = 0;
 	quota_resize(r->account, MAX_SESSIONS_PER_USER, &r->slots, 0, NULL);
 	if (r->holder)

@@ -16,11 +16,13 @@ struct retention {
 	void *userdata;
 
 	uint64_t until_ns;
-	uint64_t slots, bytes; /* its charge: a session until its totals are fetched, then memory */
+	uint64_t slots, bytes; /* its charge: a session until its totals are fetched, and memory */
 };
 
 /* With the fields above `until_ns` set. Call retention_end even if it fails. */
 int retention_begin(struct retention *retention, struct error *err);
+/* Charge this much memory, in place of any before. */
+int retention_charge(struct retention *retention, size_t bytes, struct error *err);
 /* The totals have been fetched: from now on the session costs only `bytes`. */
 void retention_retire(struct retention *retention, size_t bytes);
 void retention_end(struct retention *retention);

@@ -9,6 +9,7 @@
 
 #define BUCKETS 256
 #define TICK_CREDIT_NS (20 * NS_PER_MS) /* how far ahead of its share a user may get */
+#define RECOUNT_EVERY_NS (100 * NS_PER_MS)
 #define LOG_LINES_PER_SECOND 20
 
 /* A count that starts again each second. */
@@ -22,7 +23,8 @@ struct account {
 	uint64_t used[N_SETTINGS];
 	struct rate samples, log_lines;
 	uint64_t lines_held_back;
-	uint64_t ticks_paid_ns; /* when its share will have covered its ticks so far */
+	uint64_t ticks_paid_ns;  /* when its share will have covered its ticks so far */
+	uint64_t skips_until_ns; /* a second after its last skipped tick */
 };
 
 static struct account *buckets[BUCKETS];
@@ -155,15 +157,35 @@ uint64_t quota_count_samples(struct account *account, uint64_t samples, uint64_t
 	return count > settings.numbers[MAX_SAMPLE_RATE_PER_USER] ? account->samples.ends_ns : 0;
 }
 
-bool quota_may_tick(const struct account *account, uint64_t now_ns)
+bool quota_may_tick(struct account *account, uint64_t now_ns)
 {
-	return account->ticks_paid_ns <= now_ns + TICK_CREDIT_NS;
+	if (account->ticks_paid_ns <= now_ns + TICK_CREDIT_NS)
+		return true;
+	account->skips_until_ns = now_ns + NS_PER_S;
+	return false;
+}
+
+/* The users who want more ticks than they get. */
+static unsigned count_skipping(uint64_t now_ns)
+{
+	static uint64_t stale_at_ns;
+	static unsigned n;
+
+	if (now_ns >= stale_at_ns) {
+		stale_at_ns = now_ns + RECOUNT_EVERY_NS;
+		n = 0;
+		for (const struct account *account = NULL; (account = account_next(account));)
+			n += now_ns < account->skips_until_ns;
+	}
+	return n;
 }
 
 void quota_count_tick(struct account *account, uint64_t started_ns, uint64_t ended_ns)
 {
-	account->ticks_paid_ns =
-		MAX(account->ticks_paid_ns, started_ns) + 2 * (ended_ns - started_ns);
+	unsigned n_users = count_skipping(ended_ns);
+
+	account->ticks_paid_ns = MAX(account->ticks_paid_ns, started_ns) +
+				 (1 + MAX(n_users, 1)) * (ended_ns - started_ns);
 }
 
 bool quota_may_log(struct account *account, uint64_t now_ns, uint64_t *ret_held_back)

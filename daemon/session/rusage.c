@@ -97,7 +97,10 @@ void rusage_poll(struct rusage_meter *meter, pid_t pid, bool counts)
 		meter->system_ticks += now.system_ticks - MIN(now.system_ticks, last->system_ticks);
 		/* The kernel's peak is of the whole life, so it is ours only if it has just risen.
 		 */
-		uint64_t highest = now.peak_rss > last->peak_rss ? now.peak_rss : now.rss;
+		bool is_peak = now.peak_rss > last->peak_rss;
+		uint64_t highest = is_peak ? now.peak_rss : now.rss;
+
+		meter->saw_peak |= is_peak;
 		meter->highest_rss = MAX(meter->highest_rss, MAX(highest, last->rss));
 	}
 	meter->last = now;
@@ -124,6 +127,6 @@ void rusage_render(const struct rusage_meter *meter, struct metrics *into)
 				value, STATUS_PARTIAL,
 				"the process's last second or less is missing, since it had gone from /proc");
 		else
-			value->reason = xstrdup("of the process itself, without its children");
+			value->reason = xstrdup("without child processes");
 	}
 }

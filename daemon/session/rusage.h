@@ -16,7 +16,7 @@ struct rusage_reading {
 /* Zeroed, none of them is wanted. */
 struct rusage_meter {
 	unsigned wanted; /* a bit for each metric */
-	bool has_begun, is_stale;
+	bool has_begun, is_stale, saw_peak;
 	struct rusage_reading last;
 	uint64_t user_ticks, system_ticks, highest_rss;
 };

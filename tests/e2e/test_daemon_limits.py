@@ -226,3 +226,12 @@ def test_only_root_sees_what_other_users_hold(ctl, daemon):
     assert used[ALICE.uid]["MaxSessionsPerUser"] == 1
     assert used[ALICE.uid]["MaxDescriptorsPerUser"] == 4
     assert used[ALICE.uid]["MaxStoredPerUser"] == usage["all"]["MaxStored"] > 0
+
+
+def test_the_metrics_of_running_sessions_are_under_quota(daemon):
+    daemon.restart(MaxBufferedPerUser="100K")
+    with daemon.connect() as client:
+        unknown = [f"no-such-event-{i}" for i in range(1000)]
+        assert exceeded(client, "Start", target={"cpus": "0"},
+                        optionalMetrics=unknown)[0] == "MaxBufferedPerUser"
+        assert client.call("Start", target={"cpus": "0"})["id"]

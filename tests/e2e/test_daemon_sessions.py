@@ -317,6 +317,16 @@ def test_cpu_times_and_memory_are_those_since_the_attach(ctl, daemon):
     assert 50 << 20 < number(run, "maxrss") < 100 << 20
 
 
+def test_memory_that_could_not_be_read_to_the_end_is_partial(ctl, daemon):
+    target = ctl.threads("idle", 1)
+    with daemon.connect() as client:
+        session = start(client, target, metrics=["maxrss"])
+        target.kill()
+        target.wait()
+        value = totals(client, session)["metrics"]["maxrss"]
+    assert value["status"] == "partial" and value["value"] > 0
+
+
 def test_the_result_tells_what_root_did_to_it(ctl, daemon):
     target = ctl.threads("idle", 1, user=ALICE)
     with daemon.connect(ALICE) as owner, daemon.connect() as root:

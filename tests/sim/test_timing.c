@@ -40,6 +40,24 @@ static void test_a_user_whose_ticks_are_too_dear_gets_half_of_the_time(void **st
 	assert_in_range(script.watched.n_intervals, 490, 510);
 }
 
+static void test_the_ticks_of_three_users_still_leave_a_share_for_calls(void **state)
+{
+	uint64_t ticking_ms = 0;
+
+	for (unsigned ms = 0; ms < 20000; ms++, script.now_ns += MS) {
+		for (uid_t i = 0; i < 3; i++) {
+			struct account *account = account_of(1 + (ms + i) % 3);
+
+			if (quota_may_tick(account, script.now_ns)) {
+				quota_count_tick(account, script.now_ns, script.now_ns + MS);
+				ticking_ms++;
+				break;
+			}
+		}
+	}
+	assert_in_range(ticking_ms, 14900, 15300);
+}
+
 static void test_an_exit_ends_with_a_short_interval_of_its_true_length(void **state)
 {
 	assert_int_equal(
@@ -84,18 +102,18 @@ static void test_a_day_stays_in_bounded_memory_and_still_adds_up(void **state)
 	settings.numbers[MAX_HISTORY_SIZE] = 16384;
 	assert_int_equal(script_start("faults", SPEC(.interval_ns = NS_PER_S), &script.user), 0);
 	struct scripted_event *faults = script_event(PID, ANY, FAULTS);
-	struct interval_log *history = session_interval_log(script.session);
+	struct interval_log *log = session_interval_log(script.session);
 	for (unsigned second = 0; second < 86400; second++) {
 		uint64_t count = random_below(&seed, 1000);
 
 		counted += count;
 		script_count(faults, count, MS, MS);
 		script_advance(NS_PER_S, 0);
-		assert_true(history->bytes <= 16384);
+		assert_true(log->bytes <= 16384);
 	}
 
-	assert_true(history->n > 50);
-	FOREACH(slice, history->slices, history->n) {
+	assert_true(log->n > 50);
+	FOREACH(slice, log->slices, log->n) {
 		assert_int_equal((*slice)->start_ns, end_ns);
 		assert_true((*slice)->ticks <= 2048);
 		end_ns = (*slice)->end_ns;
@@ -191,6 +209,7 @@ int main(void)
 		PLAIN(test_ticks_in_a_crowd_wait_for_the_grid_without_drifting),
 		PLAIN(test_missed_ticks_merge),
 		PLAIN(test_a_user_whose_ticks_are_too_dear_gets_half_of_the_time),
+		PLAIN(test_the_ticks_of_three_users_still_leave_a_share_for_calls),
 		PLAIN(test_an_exit_ends_with_a_short_interval_of_its_true_length),
 		PLAIN(test_a_duration_leaves_no_empty_interval_at_its_end),
 		PLAIN(test_a_lease_expires),

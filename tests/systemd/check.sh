@@ -55,7 +55,6 @@ expect_touches() {
 	"${ALICE[@]}" perfmonctl show "$session" --json >result
 	expect_json result '.variants[0].runs[0] |
 		([.intervals[].metrics["page-faults"].value] | add) == .metrics["page-faults"].value'
-	wait_for has_property NFileDescriptorStore 0
 }
 
 # usage: has_new_process PID
@@ -174,7 +173,9 @@ test_a_restart_keeps_results_and_sessions() {
 	systemctl daemon-reexec
 	systemctl restart perfmond.service
 	touch_pages
+	has_property NFileDescriptorStore 1
 	expect_touches 2
+	wait_for has_property NFileDescriptorStore 0
 	"${ALICE[@]}" perfmonctl show kept=yes --json >result
 	expect_json result "$COUNTED"
 	expect_status 1 grep -E 'Failed with result|Killing process' <(journalctl -u perfmond.service)
