@@ -23,8 +23,8 @@ struct account {
 	uint64_t used[N_SETTINGS];
 	struct rate samples, log_lines;
 	uint64_t lines_held_back;
-	uint64_t ticks_paid_ns;  /* when its share will have covered its ticks so far */
-	uint64_t skips_until_ns; /* a second after its last skipped tick */
+	uint64_t ticks_paid_ns; /* when its share will have covered its ticks so far */
+	uint64_t ticked_ns;     /* since the busy users were last counted */
 };
 
 static struct account *buckets[BUCKETS];
@@ -157,32 +157,34 @@ uint64_t quota_count_samples(struct account *account, uint64_t samples, uint64_t
 	return count > settings.numbers[MAX_SAMPLE_RATE_PER_USER] ? account->samples.ends_ns : 0;
 }
 
-bool quota_may_tick(struct account *account, uint64_t now_ns)
+bool quota_may_tick(const struct account *account, uint64_t now_ns)
 {
-	if (account->ticks_paid_ns <= now_ns + TICK_CREDIT_NS)
-		return true;
-	account->skips_until_ns = now_ns + NS_PER_S;
-	return false;
+	return account->ticks_paid_ns <= now_ns + TICK_CREDIT_NS;
 }
 
-/* The users who want more ticks than they get. */
-static unsigned count_skipping(uint64_t now_ns)
+/* The users whose ticks have lately taken a hundredth of the time or more. */
+static unsigned count_busy_users(uint64_t now_ns)
 {
-	static uint64_t stale_at_ns;
+	static uint64_t counted_ns;
 	static unsigned n;
 
-	if (now_ns >= stale_at_ns) {
-		stale_at_ns = now_ns + RECOUNT_EVERY_NS;
-		n = 0;
-		for (const struct account *account = NULL; (account = account_next(account));)
-			n += now_ns < account->skips_until_ns;
+	if (now_ns < counted_ns + RECOUNT_EVERY_NS)
+		return n;
+	n = 0;
+	FOREACH(bucket, buckets, BUCKETS) {
+		for (struct account *account = *bucket; account; account = account->next) {
+			n += account->ticked_ns >= (now_ns - counted_ns) / 100;
+			account->ticked_ns = 0;
+		}
 	}
+	counted_ns = now_ns;
 	return n;
 }
 
 void quota_count_tick(struct account *account, uint64_t started_ns, uint64_t ended_ns)
 {
-	unsigned n_users = count_skipping(ended_ns);
+	account->ticked_ns += ended_ns - started_ns;
+	unsigned n_users = count_busy_users(ended_ns);
 
 	account->ticks_paid_ns = MAX(account->ticks_paid_ns, started_ns) +
 				 (1 + MAX(n_users, 1)) * (ended_ns - started_ns);

@@ -34,7 +34,7 @@ uint64_t quota_count_samples(struct account *account, uint64_t samples, uint64_t
  * Ticks go before calls, so they are rationed: one user's may take half of the loop's time, each
  * of two users' a third, and so on. Over that, ticks are skipped and their intervals merge.
  */
-bool quota_may_tick(struct account *account, uint64_t now_ns);
+bool quota_may_tick(const struct account *account, uint64_t now_ns);
 void quota_count_tick(struct account *account, uint64_t started_ns, uint64_t ended_ns);
 
 /* Whether a line about this user may be logged now. If so, gives how many were held back before. */

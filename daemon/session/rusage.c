@@ -86,10 +86,12 @@ void rusage_poll(struct rusage_meter *meter, pid_t pid, bool counts)
 	const struct rusage_reading *last = &meter->last;
 	struct rusage_reading now;
 
-	if (!meter->wanted || meter->is_stale)
+	if (!meter->wanted || (meter->is_stale && !meter->has_begun))
 		return;
+	if (counts)
+		meter->highest_rss = MAX(meter->highest_rss, last->rss);
 	if (!read_proc(pid, &now) || (meter->has_begun && now.start_time != last->start_time)) {
-		meter->is_stale = counts || !meter->has_begun;
+		meter->is_stale |= counts || !meter->has_begun;
 		return;
 	}
 	if (counts) {
@@ -101,7 +103,8 @@ void rusage_poll(struct rusage_meter *meter, pid_t pid, bool counts)
 		uint64_t highest = is_peak ? now.peak_rss : now.rss;
 
 		meter->saw_peak |= is_peak;
-		meter->highest_rss = MAX(meter->highest_rss, MAX(highest, last->rss));
+		meter->highest_rss = MAX(meter->highest_rss, highest);
+		meter->is_stale = false;
 	}
 	meter->last = now;
 	meter->has_begun = true;
@@ -122,10 +125,12 @@ void rusage_render(const struct rusage_meter *meter, struct metrics *into)
 			metrics_add(into, names[i], i == MAX_RSS ? "B" : "s", numbers[i]);
 		if (!meter->has_begun || (i == MAX_RSS && meter->highest_rss == 0))
 			value_degrade(value, STATUS_NOT_COUNTED, "/proc gave no reading of it");
-		else if (meter->is_stale)
-			value_degrade(
-				value, STATUS_PARTIAL,
-				"the process's last second or less is missing, since it had gone from /proc");
+		else if (meter->is_stale || (i == MAX_RSS && meter->last.rss == 0))
+			value_degrade(value, STATUS_PARTIAL,
+				      "up to a second before the process exited is missing");
+		else if (i == MAX_RSS && !meter->saw_peak)
+			value->reason = xstrdup(
+				"the highest of readings a second apart, without child processes");
 		else
 			value->reason = xstrdup("without child processes");
 	}
