@@ -261,20 +261,31 @@ void counters_flag(struct counters *counters, size_t cell, unsigned flags)
 	}
 }
 
+/* Most of a large process's threads sleep through most intervals, and all have the same tallies. */
+static bool idles_like(const struct site *site, const struct site *other)
+{
+	return other && site->is_idle && other->is_idle && site->label.cpu == other->label.cpu &&
+	       site->has_offspring == other->has_offspring;
+}
+
 static struct slice *gather(const struct counters *counters, enum span span, const unsigned *flags)
 {
 	size_t width = counters->plan->n_cells;
 	struct slice *slice = slice_new(width, 1 + counters->labels.n);
 	AUTO_FREE struct tally *tallies = xcalloc(width, sizeof(*tallies));
+	const struct site *last = NULL;
 
 	FOREACH(site, counters->sites, counters->n_sites) {
-		site_tally(*site, span, tallies);
-		for (size_t i = 0; i < width; i++) {
-			tallies[i].flags |= flags[i];
-			tally_add(&slice->cells[i], &tallies[i]);
-			if ((*site)->row > 0)
-				tally_add(&slice_row(slice, (*site)->row)[i], &tallies[i]);
+		if (span != SPAN_INTERVAL || !idles_like(*site, last)) {
+			last = *site;
+			site_tally(last, span, tallies);
+			for (size_t i = 0; i < width; i++) {
+				tallies[i].flags |= flags[i];
+				tally_add(&slice->cells[i], &tallies[i]);
+			}
 		}
+		for (size_t i = 0; (*site)->row > 0 && i < width; i++)
+			tally_add(&slice_row(slice, (*site)->row)[i], &tallies[i]);
 	}
 	return slice;
 }

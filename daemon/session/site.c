@@ -52,6 +52,7 @@ static void flag_cell(struct site_cell *cell, unsigned flags)
 
 void site_flag(struct site *site, unsigned flags)
 {
+	site->is_idle = false;
 	FOREACH(cell, site->cells, site->plan->n_cells)
 		flag_cell(cell, flags);
 }
@@ -104,7 +105,7 @@ static void confine_to_cpu(const struct plan *plan, struct reading *deltas)
 void site_poll(struct site *site, enum poll_mode mode)
 {
 	const struct plan *plan = site->plan;
-	struct reading deltas[PLAN_MAX_CELLS];
+	static struct reading deltas[PLAN_MAX_CELLS]; /* too large for the stack */
 	bool has_presence = plan->presence_cell != NO_CELL && site->label.task.tid > 0;
 	bool may_rest = has_presence && mode == POLL_COUNT && !site->was_stale;
 
@@ -114,11 +115,14 @@ void site_poll(struct site *site, enum poll_mode mode)
 		poll_group(site, plan->presence_group, mode, deltas);
 	/* A thread that has not run since that group was last read has nothing new in the others.
 	 */
-	may_rest = may_rest && !site->was_stale && deltas[plan->presence_cell].running_ns == 0;
+	if (may_rest && !site->was_stale && deltas[plan->presence_cell].running_ns == 0 &&
+	    deltas[plan->presence_cell].count == 0)
+		return;
+	site->is_idle = false;
 
 	/* Backwards, so that the thread's own time is read last, and is the longer if it is alone.
 	 */
-	for (size_t i = plan->n_groups; !may_rest && i-- > 0;)
+	for (size_t i = plan->n_groups; i-- > 0;)
 		if (site->tracks[i].group && plan->groups[i].kind != GROUP_ANCHOR &&
 		    !(has_presence && i == plan->presence_group))
 			poll_group(site, i, mode, deltas);
@@ -155,6 +159,9 @@ void site_tally(const struct site *site, enum span span, struct tally *ret_talli
 
 void site_cut(struct site *site, enum span span)
 {
+	if (span == SPAN_INTERVAL && site->is_idle)
+		return;
+	site->is_idle |= span == SPAN_INTERVAL && !site->was_stale;
 	FOREACH(cell, site->cells, site->plan->n_cells) {
 		cell->counted[span] = (struct reading){ 0 };
 		cell->flags[span] = 0;

@@ -26,6 +26,7 @@ struct site {
 	struct part_label label;
 	size_t row; /* of its part; 0 if there are no parts */
 	bool on_exec, has_offspring;
+	bool is_idle;         /* the open interval has nothing, and no flags */
 	bool was_stale;       /* some group, at the last poll */
 	struct track *tracks; /* one for each group of the plan */
 	struct site_cell cells[];

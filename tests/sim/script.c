@@ -19,12 +19,12 @@
 #define FIRST_FD 100000
 #define PIDFD (FIRST_FD - 1)
 #define MAX_EVENTS 20000
-#define DEVICES "bus/event_source/devices/"
+
 #define ORDINARY_UID 1000
 
 struct script script;
 static char root[64];
-static bool is_offline[2];
+static bool is_offline[8];
 
 static struct scripted_event *event_of(int fd)
 {
@@ -47,7 +47,10 @@ static bool needs_counter(const struct open_request *request)
 static int refusal(const struct open_request *request, unsigned position)
 {
 	struct task_status status;
+	int r = script.refuses ? script.refuses(request - position, position) : 0;
 
+	if (r < 0)
+		return r;
 	if (request->pid < 0 && script.refuses_cpus)
 		return -EACCES;
 	if (request->pid < 0 && is_offline[request->cpu])
@@ -91,6 +94,7 @@ static ssize_t read_group(int fd, void *data, size_t size)
 	uint64_t *words = data;
 
 	script.now_ns += script.read_takes_ns;
+	script.reads++;
 	if (script.failing_reads > 0) {
 		script.failing_reads--;
 		return -ECHILD;
@@ -216,13 +220,14 @@ void script_set_online(int cpu, bool online)
 		event->is_frozen |= !online && event->request.pid < 0 && event->request.cpu == cpu;
 }
 
-static void write_pmu(const char *name, unsigned type, const char *mask_file, const char *mask)
+void script_pmu(const char *name, unsigned type, const char *mask_file, const char *mask)
 {
 	static const char *const files[][2] = {
 		{ "format/event", "config:0-7,32-35" },
 		{ "format/umask", "config:8-15" },
 		{ "format/edge", "config:18" },
 		{ "format/any", "config:21" },
+		{ "format/cmask", "config:24-31" },
 		{ "format/ldlat", "config1:0-15" },
 		{ "events/mem-loads", "event=0xcd,umask=0x1,ldlat=3" },
 		{ "events/traffic", "event=0x04" },
@@ -239,6 +244,35 @@ static void write_pmu(const char *name, unsigned type, const char *mask_file, co
 	script_write(path, "%u\n", type);
 	snprintf(path, sizeof(path), DEVICES "%s/%s", name, mask_file);
 	script_write(path, "%s\n", mask);
+}
+
+void script_slots(const char *pmu)
+{
+	static const char *const events[][2] = { { "slots", "0x4" },
+						 { "topdown-retiring", "0x80" },
+						 { "topdown-fe-bound", "0x82" } };
+
+	FOREACH(event, events, ARRAY_SIZE(events)) {
+		AUTO_FREE char *path = xasprintf(DEVICES "%s/events/%s", pmu, (*event)[0]);
+
+		script_write(path, "event=0x00,umask=%s\n", (*event)[1]);
+	}
+}
+
+void script_x86(const char *vendor, unsigned family, unsigned model)
+{
+	script_write(
+		"cpuinfo",
+		"vendor_id\t: %s\ncpu family\t: %u\nmodel\t\t: %u\nmodel name\t: Some CPU\nstepping\t: 10\n\n",
+		vendor, family, model);
+}
+
+void script_arm(const char *midr)
+{
+	script_write("cpuinfo", "processor\t: 0\nCPU implementer\t: 0x41\nCPU part\t: 0xd00\n\n");
+	script_write("devices/system/cpu/cpu0/regs/identification/midr_el1", "0x00000000%s\n",
+		     midr);
+	script_write(DEVICES "cpu/format/event", "config:0-15\n");
 }
 
 static void begin(void)
@@ -262,22 +296,22 @@ static void begin(void)
 	script_write("devices/system/cpu/present", "0-1\n");
 	script_set_online(1, true);
 	script_thread(PID, script.user.uid);
-	write_pmu("uncore_imc", UNCORE, "cpumask", "0");
-	write_pmu("intel_pt", UNCORE + 1, "nr_addr_filters", "2");
+	script_pmu("uncore_imc", UNCORE, "cpumask", "0");
+	script_pmu("intel_pt", UNCORE + 1, "nr_addr_filters", "2");
 }
 
 int script_plain(void **state)
 {
 	begin();
-	write_pmu("cpu", P_CORE, "rdpmc", "1");
+	script_pmu("cpu", P_CORE, "rdpmc", "1");
 	return 0;
 }
 
 int script_hybrid(void **state)
 {
 	begin();
-	write_pmu("cpu_core", P_CORE, "cpus", "0");
-	write_pmu("cpu_atom", E_CORE, "cpus", "1");
+	script_pmu("cpu_core", P_CORE, "cpus", "0");
+	script_pmu("cpu_atom", E_CORE, "cpus", "1");
 	return 0;
 }
 

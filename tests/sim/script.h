@@ -14,6 +14,7 @@
 #define E_CORE 10
 #define UNCORE 20
 #define MS NS_PER_MS
+#define DEVICES "bus/event_source/devices/"
 
 struct scripted_event {
 	struct open_request request;
@@ -32,7 +33,9 @@ struct script {
 	bool has_exited, refuses_cpus;
 	unsigned failing_reads;                             /* so many more give ECHILD */
 	void (*on_open)(const struct open_request *leader); /* before each thread of a batch */
-	unsigned round_trips;
+	/* A PMU's own rules: 0, or the errno for the member at that position of the group. */
+	int (*refuses)(const struct open_request *group, size_t position);
+	unsigned round_trips, reads;
 
 	struct scripted_event *events; /* see script_event */
 	size_t n_events;
@@ -54,6 +57,12 @@ int script_end(void **state);
 #define HYBRID(test) cmocka_unit_test_setup_teardown(test, script_hybrid, script_end)
 
 void script_write(const char *path, const char *format, ...) PRINTF_LIKE(2);
+/* These describe the machine, and so must come before the first session. */
+void script_pmu(const char *name, unsigned type, const char *mask_file, const char *mask);
+void script_slots(const char *pmu);
+void script_x86(const char *vendor, unsigned family, unsigned model);
+void script_arm(const char *midr);
+
 /* Make a thread of PID, or replace one with another of that id. */
 void script_thread(pid_t tid, uid_t uid);
 void script_remove_thread(pid_t tid);
@@ -94,5 +103,6 @@ const struct value *script_value(const struct metrics *metrics, const char *name
 #define CYCLES PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES
 #define INSTRUCTIONS PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS
 #define FAULTS PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS
+#define ON(pmu, config) PERF_TYPE_HARDWARE, (uint64_t)(pmu) << PERF_PMU_TYPE_SHIFT | (config)
 #define SPEC(...) ((struct start_spec){ __VA_ARGS__ })
 #define ALL_CPUS .target.cpus = (char *)"all"

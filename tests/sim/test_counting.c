@@ -1,7 +1,6 @@
 /* Scaling and statuses: multiplexing, hybrid CPUs, lying PMUs, and CPUs that go away. */
 #include "tests/sim/script.h"
 
-#define ON(pmu, config) PERF_TYPE_HARDWARE, (uint64_t)(pmu) << PERF_PMU_TYPE_SHIFT | (config)
 #define M UINT64_C(1000000)
 
 static void run_pair(pid_t tid, int cpu, uint64_t cycles, uint64_t instructions,
@@ -240,6 +239,68 @@ static void test_user_only_never_passes_off_a_silent_zero(void **state)
 	assert_true(script.result->user_only);
 }
 
+static void test_an_idle_thread_is_read_once_and_loses_nothing(void **state)
+{
+	for (pid_t tid = PID + 1; tid < PID + 10; tid++)
+		script_thread(tid, script.user.uid);
+	assert_int_equal(script_start("faults,cycles,cpi",
+				      SPEC(.by_thread = true, .interval_ns = 100 * MS),
+				      &script.user),
+			 0);
+	script.reads = 0;
+	script_advance(200 * MS, 0);
+	assert_int_equal(script.reads, 2 * 10);
+
+	script_count(script_event(PID + 4, ANY, FAULTS), 3, MS, MS);
+	run_pair(PID + 4, ANY, 6 * M, 2 * M, MS, MS);
+	script_advance(200 * MS, 0);
+
+	const struct interval *intervals = script.watched.intervals;
+	for (size_t i = 0; i < 4; i++) {
+		assert_value(&intervals[i].metrics, "cycles", STATUS_COUNTED, i == 2 ? 6 * M : 0);
+		for (size_t row = 0; row < 10; row++)
+			assert_value(&intervals[i].parts.items[row].metrics, "faults",
+				     STATUS_COUNTED, i == 2 && row == 4 ? 3 : 0);
+	}
+	assert_value(&script_stop()->metrics, "cpi", STATUS_COUNTED, 3);
+}
+
+static void test_a_withheld_cpi_stays_withheld_when_it_is_derived_again(void **state)
+{
+	SCOPED(metrics) struct metrics sum = { 0 };
+
+	assert_int_equal(script_start("cpi", SPEC(.interval_ns = 1000 * MS), &script.user), 0);
+	run_pair(PID, ANY, 2000 * M, 395, 1000 * MS, 1000 * MS);
+	script_advance(1000 * MS, 0);
+	run_pair(PID, ANY, 2000 * M, 1000 * M, 1000 * MS, 1000 * MS);
+	script_advance(1000 * MS, 0);
+	FOREACH(interval, script.watched.intervals, script.watched.n_intervals)
+		metrics_accumulate(&sum, &interval->metrics);
+	metrics_derive(&sum);
+	assert_value(&script.watched.intervals[1].metrics, "cpi", STATUS_COUNTED, 2);
+	assert_true(script_value(&sum, "cpi", STATUS_NOT_COUNTED)->is_implausible);
+}
+
+static void test_the_anchors_of_a_spawner_are_not_inherited(void **state)
+{
+	size_t n_software = 0, n_hardware = 0;
+
+	assert_int_equal(script_start("faults,instructions",
+				      SPEC(.target.on_exec = true, .target.each_exec = true),
+				      &script.user),
+			 0);
+	FOREACH(event, script.events, script.n_events) {
+		if (!event->is_open || event->request.pid != PID ||
+		    (event->request.mode & OPEN_INHERIT))
+			continue;
+		assert_false(event->is_enabled);
+		n_software += event->request.code.type == PERF_TYPE_SOFTWARE;
+		n_hardware += event->request.code.type == PERF_TYPE_HARDWARE;
+	}
+	assert_in_range(n_software, 1, 2); /* the sentinel is one too */
+	assert_int_equal(n_hardware, 1);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -258,6 +319,9 @@ int main(void)
 		PLAIN(test_busy_time_leaves_idle_time_out),
 		PLAIN(test_a_read_that_fails_is_marked_and_made_up_for),
 		PLAIN(test_user_only_never_passes_off_a_silent_zero),
+		PLAIN(test_an_idle_thread_is_read_once_and_loses_nothing),
+		PLAIN(test_a_withheld_cpi_stays_withheld_when_it_is_derived_again),
+		PLAIN(test_the_anchors_of_a_spawner_are_not_inherited),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

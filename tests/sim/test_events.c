@@ -31,7 +31,7 @@ static void test_wrong_spellings_say_why(void **state)
 		{ "cpu/event=x/", "needs a number" },
 		{ "cpu/../", "no event or field" },
 		{ "cpv/event=1/", "did you mean \"cpu\"?" },
-		{ "r1000000", "in no field" },
+		{ "r10000000000", "in no field" },
 		{ "cycles:pppp", ":ppp" },
 		{ "task-clock:u", "cannot tell user from kernel" },
 		{ "bus-cycles", "no such event" },
