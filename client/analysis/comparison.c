@@ -1,5 +1,7 @@
 #include "client/analysis/comparison.h"
 
+#include <assert.h>
+
 #include "client/analysis/pairing.h"
 #include "client/analysis/topdown.h"
 #include "common/base/alloc.h"
@@ -178,6 +180,7 @@ static char *check_side(struct comparison *comparison, struct pair *pair, const 
 static enum mismatch mismatch_of(const struct side *base, const struct side *new,
 				 const char *metric)
 {
+	assert(base->result && new->result);
 	struct conditions a = conditions_of(base->result, base->variant);
 	struct conditions b = conditions_of(new->result, new->variant);
 

@@ -1,5 +1,6 @@
 #include "client/analysis/history.h"
 
+#include <assert.h>
 #include <math.h>
 
 #include "client/analysis/steps.h"
@@ -199,6 +200,7 @@ void history_finish(struct history *history)
 
 struct change trend_overall(const struct trend *trend)
 {
+	assert(trend->points);
 	const struct trend_point *last = last_sound_point(trend) ?: &trend->points[0];
 	const struct trend_point *first = trend->points;
 

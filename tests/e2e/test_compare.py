@@ -418,8 +418,8 @@ def test_a_window_knows_the_noise_and_the_latest_level(ctl, folder, stored):
         new = single(folder, [number], **day(28))
         if stored:
             ctl("import", "--save", "--tag", "branch=main", new)
-        document = ctl.json("compare", "--window", size, *(["branch=main"] if stored else [*files, new]),
-                            new, *GATE, status=None)
+        earlier = ["branch=main"] if stored else [*files, new]
+        document = ctl.json("compare", "--window", size, *earlier, new, *GATE, status=None)
         if stored:
             ctl("delete", ctl.json("show", "last")["id"])
         return document["outcome"], round(only_change(document)["base"]["mean"], 1)
@@ -501,7 +501,8 @@ def test_regions_are_compared_and_gated(offline, folder):
     for scope, status in ("", 0), ("@region:emit", 0), ("@region:parse", 1), \
             ("@v@region:parse", 1), ("@region:lex", 2):
         offline("compare", base, new, "--fail-above", f"page-faults=1%{scope}", status=status)
-    offline("compare", base, side(emit=100), "--fail-above", "page-faults=1%@region:parse", status=2)
+    offline("compare", base, side(emit=100), "--fail-above", "page-faults=1%@region:parse",
+            status=2)
 
 
 def test_top_down_compares_slots_and_not_shares(offline, folder):
@@ -524,7 +525,8 @@ def test_top_down_compares_slots_and_not_shares(offline, folder):
 
 
 @pytest.mark.parametrize("times, sentence", [
-    ((DOUBLE, BASE), "'b' is the fastest: 'a' takes 1.96 times as long (95% interval 1.74 to 2.24)."),
+    ((DOUBLE, BASE),
+     "'b' is the fastest: 'a' takes 1.96 times as long (95% interval 1.74 to 2.24)."),
     ((DOUBLE, BASE, [n + 0.3 for n in BASE]),
      "'b' may be the fastest, but it is too noisy to tell: the runner-up, 'c', takes 1.03 times"),
     (([1], [2]), "'a' was the fastest, in a single run"),
@@ -537,10 +539,10 @@ def test_the_last_line_names_the_fastest(offline, folder, times, sentence):
 @pytest.mark.parametrize("asked", [(), ("-m", "wall-clock,maxrss,page-faults,task-clock,user-time,"
                                               "system-time,context-switches")])
 def test_two_commands_take_20_lines(ctl, asked):
-    done = ctl("bench", "-N", "-r", "2", *asked, "true", "true and a name that is too long for a row")
+    done = ctl("bench", "-N", "-r", "2", *asked, "true", "true and a name too long for a row")
     lines = done.stdout.splitlines()
     assert len(lines) <= 18 and "fastest" in lines[-1]
-    assert all(any(line.startswith(metric) for line in lines) for metric in ("maxrss", "page-faults"))
+    assert {"maxrss", "page-faults"} <= {line.split(" ")[0] for line in lines}
 
 
 def test_a_window_of_recordings_that_are_named_after_their_files(offline, folder):

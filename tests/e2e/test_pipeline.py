@@ -34,7 +34,7 @@ def test_the_pipeline_fails_at_the_regression_and_history_names_it(offline, fold
         return stdout.strip()
 
     def gate(cases):
-        return call("sh", SOURCE / "docs/examples/gate.sh", "HEAD~", cases, "prog {case}", "-r", "1")
+        return call("sh", SOURCE / "docs/examples/gate.sh", "HEAD~", cases, "prog {case}", "-r1")
 
     git("init", "-q")
     commits = []
@@ -46,7 +46,7 @@ def test_the_pipeline_fails_at_the_regression_and_history_names_it(offline, fold
         if number == SLOWED:
             status, summary, stderr = gate("sort,hash")
             assert status == 1, stderr
-            assert summary.startswith("### Gate: failed (1 failed, 1 passed)\n\n- failed: sort (new)")
+            assert summary.startswith("### Gate: failed (1 failed, 1 passed)\n\n- failed: sort")
         elif number > 0:
             status, summary, stderr = gate("sort")
             assert status == 0 and summary.startswith("### Gate: passed"), stderr

@@ -5,5 +5,5 @@
 #include "client/analysis/history.h"
 #include "client/view/layout/format.h"
 
-int comparison_print_json(struct view *view, const void *comparison, struct error *err);
-int history_print_json(struct view *view, const void *history, struct error *err);
+int comparison_print_json(struct view *view, const void *report, struct error *err);
+int history_print_json(struct view *view, const void *report, struct error *err);

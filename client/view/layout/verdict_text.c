@@ -1,4 +1,5 @@
 /* The whole sentences of change_text.h: judgements, rankings and steps. */
+#include <assert.h>
 #include <math.h>
 
 #include "client/analysis/topdown.h"
@@ -231,6 +232,7 @@ static char *describe_ranking(const struct result *result, const struct ranking 
 		is_time ? xstrdup("fastest") : xasprintf("lowest in %s", ranking->metric);
 	struct buffer text = { 0 };
 
+	assert(names);
 	if (next.problem || last.problem)
 		return NULL;
 	if (next.verdict == VERDICT_NO_DIFFERENCE)

@@ -4,5 +4,5 @@
 #include "client/analysis/history.h"
 #include "client/view/layout/format.h"
 
-int history_print(struct view *view, const void *history, struct error *err);
-int history_print_csv(struct view *view, const void *history, struct error *err);
+int history_print(struct view *view, const void *report, struct error *err);
+int history_print_csv(struct view *view, const void *report, struct error *err);
