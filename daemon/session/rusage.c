@@ -36,7 +36,7 @@ static void select_from(struct rusage_meter *meter, const struct strv *lists, st
 
 			for (unsigned i = 0; i < N_METRICS; i++)
 				bit |= streq(*item, names[i]) ? 1U << i : 0;
-			meter->wanted |= bit;
+			meter->total.wanted = meter->interval.wanted |= bit;
 			if (!bit)
 				strv_add(others, *item);
 		}
@@ -47,7 +47,7 @@ void rusage_select(struct rusage_meter *meter, const struct start_spec *spec,
 		   struct strv *ret_metrics, struct strv *ret_optional)
 {
 	if (spec->metrics.n + spec->optional_metrics.n == 0) {
-		meter->wanted = (1U << N_METRICS) - 1;
+		meter->total.wanted = (1U << N_METRICS) - 1;
 		return;
 	}
 	select_from(meter, &spec->metrics, ret_metrics);
@@ -81,56 +81,81 @@ static bool read_proc(pid_t pid, struct rusage_reading *ret_reading)
 	return rest;
 }
 
+void rusage_begin(struct rusage_meter *meter, pid_t pid)
+{
+	if (meter->total.wanted)
+		meter->total.has_times = meter->interval.has_times = read_proc(pid, &meter->last);
+}
+
 void rusage_poll(struct rusage_meter *meter, pid_t pid, bool counts)
 {
 	const struct rusage_reading *last = &meter->last;
 	struct rusage_reading now;
 
-	if (!meter->wanted || (meter->is_stale && !meter->has_begun))
+	if (!meter->total.has_times)
 		return;
-	if (counts)
-		meter->highest_rss = MAX(meter->highest_rss, last->rss);
-	if (!read_proc(pid, &now) || (meter->has_begun && now.start_time != last->start_time)) {
-		meter->is_stale |= counts || !meter->has_begun;
-		return;
-	}
-	if (counts) {
-		meter->user_ticks += now.user_ticks - MIN(now.user_ticks, last->user_ticks);
-		meter->system_ticks += now.system_ticks - MIN(now.system_ticks, last->system_ticks);
-		/* The kernel's peak is of the whole life, so it is ours only if it has just risen.
-		 */
-		bool is_peak = now.peak_rss > last->peak_rss;
-		uint64_t highest = is_peak ? now.peak_rss : now.rss;
+	bool is_gone = !read_proc(pid, &now) || now.start_time != last->start_time;
+	if (is_gone)
+		now = *last;
 
-		meter->saw_peak |= is_peak;
-		meter->highest_rss = MAX(meter->highest_rss, highest);
-		meter->is_stale = false;
+	/* The kernel's peak is of the process's whole life, so it is ours only if it has just
+	 * risen. */
+	bool is_peak = now.peak_rss > last->peak_rss;
+	const struct rusage_span used = {
+		.lacks_times = is_gone,
+		.lacks_rss = is_gone || now.rss == 0,
+		.saw_peak = is_peak,
+		.user_ticks = now.user_ticks - MIN(now.user_ticks, last->user_ticks),
+		.system_ticks = now.system_ticks - MIN(now.system_ticks, last->system_ticks),
+		.highest_rss = is_peak ? now.peak_rss : MAX(now.rss, last->rss),
+	};
+	if (counts) {
+		rusage_add(&meter->total, &used);
+		rusage_add(&meter->interval, &used);
 	}
 	meter->last = now;
-	meter->has_begun = true;
 }
 
-void rusage_render(const struct rusage_meter *meter, struct metrics *into)
+struct rusage_span rusage_cut(struct rusage_meter *meter)
+{
+	struct rusage_span span = meter->interval;
+
+	meter->interval =
+		(struct rusage_span){ .wanted = span.wanted, .has_times = span.has_times };
+	return span;
+}
+
+void rusage_add(struct rusage_span *sum, const struct rusage_span *next)
+{
+	sum->lacks_times = next->lacks_times;
+	sum->lacks_rss = next->lacks_rss;
+	sum->saw_peak |= next->saw_peak;
+	sum->user_ticks += next->user_ticks;
+	sum->system_ticks += next->system_ticks;
+	sum->highest_rss = MAX(sum->highest_rss, next->highest_rss);
+}
+
+void rusage_render(const struct rusage_span *span, struct metrics *into)
 {
 	double ticks_per_s = (double)sysconf(_SC_CLK_TCK);
-	const double numbers[N_METRICS] = { (double)meter->user_ticks / ticks_per_s,
-					    (double)meter->system_ticks / ticks_per_s,
-					    (double)meter->highest_rss };
+	const double numbers[N_METRICS] = { (double)span->user_ticks / ticks_per_s,
+					    (double)span->system_ticks / ticks_per_s,
+					    (double)span->highest_rss };
 
 	for (unsigned i = 0; i < N_METRICS; i++) {
-		if (!(meter->wanted & 1U << i))
+		if (!(span->wanted & 1U << i))
 			continue;
 
 		struct value *value =
 			metrics_add(into, names[i], i == MAX_RSS ? "B" : "s", numbers[i]);
-		if (!meter->has_begun || (i == MAX_RSS && meter->highest_rss == 0))
+		if (!span->has_times || (i == MAX_RSS && span->highest_rss == 0))
 			value_degrade(value, STATUS_NOT_COUNTED, "/proc gave no reading of it");
-		else if (meter->is_stale || (i == MAX_RSS && meter->last.rss == 0))
+		else if (i == MAX_RSS ? span->lacks_rss : span->lacks_times)
 			value_degrade(value, STATUS_PARTIAL,
 				      "up to a second before the process exited is missing");
-		else if (i == MAX_RSS && !meter->saw_peak)
+		else if (i == MAX_RSS && !span->saw_peak)
 			value->reason = xstrdup(
-				"the highest of readings a second apart, without child processes");
+				"the highest of readings up to a second apart, without child processes");
 		else
 			value->reason = xstrdup("without child processes");
 	}

@@ -13,20 +13,32 @@ struct rusage_reading {
 	uint64_t rss, peak_rss;
 };
 
-/* Zeroed, none of them is wanted. */
-struct rusage_meter {
+/* What was used in a stretch of time. Zeroed, it has no metrics. */
+struct rusage_span {
 	unsigned wanted; /* a bit for each metric */
-	bool has_begun, is_stale, saw_peak;
-	struct rusage_reading last;
+	bool has_times;
+	bool lacks_times, lacks_rss; /* of its end */
+	bool saw_peak;
 	uint64_t user_ticks, system_ticks, highest_rss;
 };
 
+struct rusage_meter {
+	struct rusage_reading last;
+	struct rusage_span total, interval;
+};
+
 /*
- * Note which of these metrics the spec asks for, by name or as defaults, and give its two lists
- * without them.
+ * Note which of these metrics the spec asks for, and give its two lists without them. As defaults
+ * they are in the totals alone, since they would double the cost of a tick.
  */
 void rusage_select(struct rusage_meter *meter, const struct start_spec *spec,
 		   struct strv *ret_metrics, struct strv *ret_optional);
+void rusage_begin(struct rusage_meter *meter, pid_t pid);
 /* Read /proc. Unless `counts`, what happened since the last reading is left out. */
 void rusage_poll(struct rusage_meter *meter, pid_t pid, bool counts);
-void rusage_render(const struct rusage_meter *meter, struct metrics *into);
+/* Close the open interval at the last reading. */
+struct rusage_span rusage_cut(struct rusage_meter *meter);
+
+/* Take in the span that follows it. */
+void rusage_add(struct rusage_span *sum, const struct rusage_span *next);
+void rusage_render(const struct rusage_span *span, struct metrics *into);

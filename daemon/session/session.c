@@ -200,8 +200,8 @@ static int begin(struct session *s, struct error *err)
 		return settings_refuse(MAX_SESSION_VALUES, n_values,
 				       settings.numbers[MAX_SESSION_VALUES], err);
 
-	rusage_poll(&s->rusage, s->target->pid, false);
-	s->next_rusage_ns = later(now_ns, s->rusage.wanted ? RUSAGE_EVERY_NS : 0);
+	rusage_begin(&s->rusage, s->target->pid);
+	s->next_rusage_ns = later(now_ns, s->rusage.total.wanted ? RUSAGE_EVERY_NS : 0);
 	s->created_at = clock_format(clock_realtime_ns());
 	s->next_tick_ns = later(now_ns, s->interval_ns);
 	s->stop_ns = later(now_ns, s->duration_ns);
@@ -227,7 +227,7 @@ static void take_reading(struct session *s, enum poll_mode mode, uint64_t now_ns
 {
 	counters_poll(s->counters, s->paused ? POLL_DISCARD : mode);
 	drain(s);
-	if (mode == POLL_FINAL)
+	if (mode == POLL_FINAL || s->rusage.interval.wanted)
 		rusage_poll(&s->rusage, s->target->pid, !s->paused);
 	if (!s->paused)
 		s->active_ns += now_ns - s->polled_ns;
@@ -486,7 +486,7 @@ struct result *session_result(const struct session *s)
 	totals->active_ns = s->active_ns;
 	render_totals(s->plan, session_labels(s), totals,
 		      s->sampler ? sampler_totals(s->sampler) : NULL, run, &result->warnings);
-	rusage_render(&s->rusage, &run->metrics);
+	rusage_render(&s->rusage.total, &run->metrics);
 	profiler_render(s->profiler, run, &result->warnings);
 	regions_render(&s->regions, s->plan, totals, s->state == SESSION_ENDED || s->each_exec, run,
 		       &result->warnings);
