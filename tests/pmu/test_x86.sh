@@ -63,14 +63,18 @@ perf_counts() {
 }
 
 # usage: expect_perfs_counts CPU PMU EVENTS. Few enough that none has to share a counter.
+# No jq here, which takes seconds to start in the emulator.
 expect_perfs_counts() {
-	perf_counts "$@" | jq -Rn '[inputs | split(" ") | {(.[0]): (.[1] | tonumber)}] | add' | tee theirs
-	taskset -c "$1" "${NOBODY[@]}" perfmonctl run --json --no-save -m "$3" -- loop 500000 >result
+	perf_counts "$@" >theirs
+	taskset -c "$1" "${NOBODY[@]}" perfmonctl run -f csv --no-save -m "$3" -- loop 500000 >ours
 	# A count may be off by one whenever its task is scheduled, and a topdown-* count by a 255th.
-	# shellcheck disable=SC2016 # jq's variables
-	expect_json result --slurpfile theirs theirs "$TOTALS"' | to_entries | all(
-		$theirs[0][.key | sub("^[a-z_]*/"; "") | sub("[:/].*"; "")] as $count |
-		.value.status == "counted" and (.value.value - $count | fabs) <= 100 + $count / 50)'
+	awk 'FILENAME == "theirs" { theirs[$1] = $2; n++ }
+		FILENAME == "ours" && FNR > 1 {
+			split($0, field, ","); name = field[9]; sub(/^[a-z_]*\//, "", name); sub(/[:\/].*/, "", name)
+			good += field[12] == "counted" && theirs[name] ~ /^[0-9]+$/ &&
+				(field[10] - theirs[name]) ^ 2 <= (100 + theirs[name] / 50) ^ 2
+		}
+		END { exit !(n > 0 && good == n && good == FNR - 1) }' theirs ours || fail "$(cat theirs ours)"
 }
 
 # usage: compare_with_perf PMU CPU
@@ -83,7 +87,7 @@ compare_with_perf() {
 		if [[ $has == *" $name "* ]]; then
 			plain+=("$name:u")
 		elif ! is_hybrid; then
-			expect_json offered ".[] | select(.name == \"$name\") | .available | not"
+			expect_status 1 grep "^$name " offered
 		fi
 	done
 	for name in "$events"/*; do
@@ -102,7 +106,8 @@ compare_with_perf() {
 
 test_every_generic_and_listed_event_has_perfs_count() {
 	start_daemon
-	"${NOBODY[@]}" perfmonctl events --json >offered
+	"${NOBODY[@]}" perfmonctl events >offered
+	grep -q '^instructions ' offered
 	if is_hybrid; then
 		compare_with_perf cpu_core 0
 		compare_with_perf cpu_atom 1

@@ -31,7 +31,8 @@ struct scale units_choose(const char *unit, double magnitude)
 	struct scale own = { .divisor = 1 };
 
 	if (streq(unit, "s") && magnitude != 0)
-		return largest_below(seconds, ARRAY_SIZE(seconds), magnitude);
+		/* What would round to "1000.0 us" is "1.000 ms". */
+		return largest_below(seconds, ARRAY_SIZE(seconds), magnitude / 0.99995);
 	if (streq(unit, "B"))
 		return largest_below(bytes, ARRAY_SIZE(bytes), magnitude);
 	text_escape_into(own.suffix, sizeof(own.suffix), unit);
