@@ -121,7 +121,10 @@ static bool add_fits(struct reading *sum, const struct reading *more)
 int accumulator_put(struct accumulator *a, size_t number, size_t event, const struct cell *cell,
 		    struct error *err)
 {
-	if (!add_fits(&a->sums[a->catalog->metric_of[event]], &cell->reading))
+	struct reading most = cell->reading;
+
+	most.count = MAX(most.count, (uint64_t)MIN(cell->printed, 0x1p63));
+	if (!add_fits(&a->sums[a->catalog->metric_of[event]], &most))
 		return error_set(err, -EBADMSG, "damaged: a count or its time is impossibly large");
 	if (is_of_whole(a, event))
 		number = WHOLE;

@@ -4,6 +4,8 @@
  * json-c's tree is twenty times the size of its text. So the scanner walks the long arrays, and
  * json-c gets one run, interval or part at a time, without the long arrays inside it.
  */
+#include <inttypes.h>
+
 #include "client/source/import/reader.h"
 #include "client/source/import/scanner.h"
 #include "common/base/alloc.h"
@@ -54,7 +56,9 @@ static struct json_object *parse_piece(struct native *n, struct buffer *piece, c
 
 	int r = json_parse(piece->data, piece->size, IMPORT_MAX_CONTAINERS, &json, n->reader.err);
 	if (r < 0)
-		scan_abort(&n->scanner, r);
+		scan_abort(&n->scanner, error_prefix(n->reader.err, r,
+						     "in the object that ends at byte %" PRIu64,
+						     scan_offset(&n->scanner)));
 	return json;
 }
 

@@ -65,6 +65,11 @@ int scan_peek_slowly(struct scanner *s)
 	}
 }
 
+uint64_t scan_offset(const struct scanner *s)
+{
+	return input_offset(s->input) + (uint64_t)(s->next - s->start);
+}
+
 void scan_fail(struct scanner *s, const char *expected)
 {
 	if (peek_byte(s) == SCAN_END) {
@@ -72,7 +77,7 @@ void scan_fail(struct scanner *s, const char *expected)
 		return;
 	}
 	scan_abort(s, error_set(s->err, -EBADMSG, "expected %s at byte %" PRIu64, expected,
-				input_offset(s->input) + (uint64_t)(s->next - s->start)));
+				scan_offset(s)));
 }
 
 static inline bool accept(struct scanner *s, char c)

@@ -41,6 +41,8 @@ static inline int scan_peek(struct scanner *s)
 							: scan_peek_slowly(s);
 }
 
+/* How many bytes of the input have been read. */
+uint64_t scan_offset(const struct scanner *s);
 /* Note that `expected`, as in "a number", is not what comes next. */
 void scan_fail(struct scanner *s, const char *expected);
 /* Stop with a failure that the caller has described. */

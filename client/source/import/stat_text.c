@@ -335,7 +335,7 @@ static int take_count(struct stat_text *t, const struct stat_row *row, struct er
 {
 	if (row->is_short)
 		import_warn(t->job, "a perf this old does not say which counts are scaled");
-	if (!t->has_header && !row->has_time && !t->run.has_time)
+	if (!t->has_header && !t->table && !row->has_time && !t->run.has_time)
 		return hold_row(t, row, err);
 
 	int r = release_rows(t, err);
