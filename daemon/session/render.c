@@ -295,9 +295,31 @@ static void fill_metrics(const struct view *view, struct metrics *into)
 	}
 }
 
+static bool is_idle(const struct tally *row, size_t width)
+{
+	FOREACH(tally, row, width)
+		if (tally->raw.count > 0 || tally->raw.enabled_ns > 0)
+			return false;
+	return true;
+}
+
+static bool have_same_flags(const struct tally *a, const struct tally *b, size_t width)
+{
+	for (size_t i = 0; i < width; i++)
+		if (a[i].flags != b[i].flags)
+			return false;
+	return true;
+}
+
+/* In an interval, idle parts share one set of values, which is then also written only once. */
 static void fill_rows(struct view view, const struct part_labels *labels, struct metrics *metrics,
 		      struct parts *parts)
 {
+	const struct tally *idle_row = NULL;
+	struct metrics idle_metrics = { 0 };
+	size_t width = view.slice->width;
+	bool may_share = !view.is_total;
+
 	fill_metrics(&view, metrics);
 	view.is_part = true;
 	view.is_total = false;
@@ -307,7 +329,17 @@ static void fill_rows(struct view view, const struct part_labels *labels, struct
 					      label->name[0] ? label->name : NULL);
 
 		view.row = slice_row(view.slice, row);
+		bool idles = may_share && is_idle(view.row, width);
+		if (idles && idle_row && have_same_flags(view.row, idle_row, width)) {
+			part->metrics = idle_metrics;
+			part->borrows_metrics = true;
+			continue;
+		}
 		fill_metrics(&view, &part->metrics);
+		if (idles) {
+			idle_row = view.row;
+			idle_metrics = part->metrics;
+		}
 	}
 }
 

@@ -8,6 +8,7 @@
 #define WARNING_OFFSPRING                                                                          \
 	"threads and processes that started after the attach are counted with the thread that started them"
 
+/* Its parts may borrow metrics from one another, and so must not be changed. */
 void render_interval(const struct plan *plan, const struct part_labels *labels,
 		     const struct slice *slice, struct interval *into);
 /* `samplings` has an element for each event, or is NULL. Adds what the reader should be warned of.
