@@ -2,6 +2,7 @@
 #include "client/cli/measuring.h"
 #include "client/source/command/repeat.h"
 #include "client/source/interrupt.h"
+#include "client/source/tables/vendor.h"
 #include "common/base/alloc.h"
 #include "common/base/clock.h"
 #include "common/base/log.h"
@@ -63,8 +64,12 @@ static int run_and_report(const struct invocation *call, const struct format *fo
 
 	output_view(output)->variant_name = name;
 	bool failed = repeat_run(&repeat, &measuring->trial, result, err) < 0;
-	if (failed)
+	if (failed) {
+		vendor_advise(&(struct vendor_options){ .address = &call->shared.address,
+							.tables = call->shared.tables },
+			      err);
 		error_report(err);
+	}
 
 	/* A history that only grows must not take in the figures of a failure. */
 	if (format->appends && (repeat.status || failed)) {

@@ -179,6 +179,7 @@ def test_setuid_program_makes_counts_partial(ctl, command):
 @pytest.mark.parametrize("command", [
     ["sh", "-c", "for i in $(seq 1000); do /bin/true; done"],
     ["touchmb", 1024],
+    ["regions", "pairs=1000"],
     ["/usr/bin/python3", "-c",
      "import mmap; mmap.mmap(-1, 256 << 20, mmap.MAP_PRIVATE | mmap.MAP_POPULATE)"],
 ])

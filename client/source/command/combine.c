@@ -50,9 +50,10 @@ static bool has_escaped(const struct metrics *metrics, const struct rusage *usag
 
 	return value_is_known(clock) && value_is_known(faults) &&
 	       work_escaped(
-		       &(struct work){ clock->number, faults->number },
+		       &(struct work){ .cpu_s = clock->number, .faults = faults->number },
 		       &(struct work){ seconds_of(usage->ru_utime) + seconds_of(usage->ru_stime),
-				       (double)(usage->ru_minflt + usage->ru_majflt) });
+				       (double)(usage->ru_minflt + usage->ru_majflt),
+				       (double)(usage->ru_nvcsw + usage->ru_nivcsw) });
 }
 
 static void set_wall_clock(struct metrics *metrics, uint64_t wall_ns)

@@ -3,8 +3,9 @@
 #include "common/base/macro.h"
 
 /*
- * rusage is always somewhat higher. It has the start of the first exec, and the time in which
- * each process frees its memory, after its counters have stopped. It also has the faults that the
+ * rusage is always somewhat higher. It has the start of the first exec, a part of each context
+ * switch, and the time in which each process frees its memory, after its counters have stopped.
+ * It also has the faults that the
  * kernel takes for a process, as in exec and for MAP_POPULATE. So neither gap proves anything alone
  * until it is far too large for those causes.
  */
@@ -14,11 +15,12 @@
 #define TEARDOWN_S_PER_FAULT 4e-6 /* of a tiny process, which costs the most for its faults */
 #define TEARDOWN_SHARE 0.4
 #define NOISE_SHARE 0.2
+#define SWITCH_S 15e-6    /* in a virtual machine, where it costs the most */
 #define REAL_FAULT_S 1e-6 /* above the cost of freeing a page, below that of a fault */
 
 bool work_escaped(const struct work *counted, const struct work *used)
 {
-	double missing_s = used->cpu_s - counted->cpu_s;
+	double missing_s = used->cpu_s - SWITCH_S * used->switches - counted->cpu_s;
 	double missing_faults = used->faults - counted->faults;
 
 	/* Every program faults its first page in. */

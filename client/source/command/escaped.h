@@ -8,6 +8,7 @@
 
 struct work {
 	double cpu_s, faults;
+	double switches; /* only of what was used */
 };
 
 bool work_escaped(const struct work *counted, const struct work *used);
