@@ -12,7 +12,8 @@
 #include "common/base/error.h"
 #include "common/base/strv.h"
 
-#define FORMULA_MAX_LENGTH 65536
+/* Written out over encodings, the longest metric in Linux 6.12 takes half of this. */
+#define FORMULA_MAX_LENGTH 524288
 #define FORMULA_MAX_DEPTH 256 /* of parentheses, and of operators applied one to another */
 
 struct formula;

@@ -162,7 +162,7 @@ static void test_deep_and_huge_metrics_are_refused(void **state)
 			      i, i + 1, i, i + 1, i + 1);
 	make_machine(&t, "cpu", json.data);
 	expect_words(&t, "deep0", "nested in more than 32");
-	expect_words(&t, "wide70", "longer than 65536");
+	expect_words(&t, "wide70", "longer than 524288");
 }
 
 static void test_each_kind_of_core_has_its_own_rows(void **state)

@@ -4,7 +4,7 @@
 #include <json-c/json.h>
 
 #include "client/analysis/distribution.h"
-#include "client/source/daemon/stored.h"
+#include "client/source/daemon/selector.h"
 #include "client/source/tables/folder.h"
 #include "common/base/alloc.h"
 #include "common/wire/json_reader.h"
@@ -68,7 +68,7 @@ int latency_means_load(const struct address *address, struct connection **connec
 
 	int r = read_toplev_file(name, into, err);
 	if (r == 0)
-		r = stored_resolve(address, connection, name, &result, err);
+		r = selector_resolve(address, connection, name, STORED_TOTALS, &result, err);
 	if (r < 0)
 		return error_prefix(err, r, "--ret-latency");
 

@@ -6,7 +6,7 @@
 
 /*
  * Map the events' names, in upper case, to their means. `name` is a file for toplev, or a result as
- * stored_resolve takes it, as is `connection`.
+ * selector_resolve takes it, as is `connection`.
  */
 int latency_means_load(const struct address *address, struct connection **connection,
 		       const char *name, struct dict *into, struct error *err);

@@ -413,22 +413,24 @@ static double constant_of_machine(void *userdata, const char *name)
 	return NAN;
 }
 
-/* The metric that a name in a formula means. An event of just that spelling goes first. */
+/*
+ * The metric that a name in a formula means; NULL for an event. The exact spelling goes first, then
+ * the row that was read first. A metric may have the name of the event that it counts.
+ */
 static struct table_row *find_metric(const struct expansion *e, const char *name)
 {
-	struct table_row *found = NULL;
+	struct table_row *best = NULL;
 	size_t n;
 	struct table_row *rows = table_find(&e->tables->table, name, &n);
 
 	FOREACH(row, rows, n) {
-		bool is_same_pmu = streq(row->pmu ?: "", e->row->pmu ?: "");
-
-		if (!row->is_metric && (streq(row->name, name) || found == e->row))
-			return NULL;
-		if (row->is_metric && !found && (is_same_pmu || !row->pmu || n == 1))
-			found = row;
+		if (row->is_metric && row->pmu && n > 1 && !streq(row->pmu, e->row->pmu ?: ""))
+			continue;
+		if (!best || best == e->row ||
+		    (row != e->row && streq(row->name, name) && !streq(best->name, name)))
+			best = row;
 	}
-	return found == e->row && n > 1 && !rows->is_metric ? NULL : found;
+	return best && best->is_metric ? best : NULL;
 }
 
 static int append_metric(const struct expansion *outer, struct table_row *row, struct buffer *text);

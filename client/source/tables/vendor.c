@@ -172,8 +172,8 @@ static int add_name(struct rewriting *w, const char *typed, bool in_braces)
 	struct table_row *rows = table_find(&w->tables->table, name, &n);
 
 	FOREACH(row, rows, n) {
-		is_exact |= streq(row->name, name);
-		is_event |= streq(row->name, name) && !row->is_metric;
+		is_event |= !is_exact && streq(row->name, name) && !row->is_metric;
+is_exact |= streq(row->name, name);
 	}
 	if (may_be_metric && !is_exact && add_group(w, name, pmu, spelling.modifiers, false))
 		return 0;
