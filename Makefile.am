@@ -31,6 +31,7 @@ dist_man_MANS = \
 	man/perfmonctl-compare.1 \
 	man/perfmonctl-cpi.1 \
 	man/perfmonctl-doctor.1 \
+	man/perfmonctl-events.1 \
 	man/perfmonctl-export.1 \
 	man/perfmonctl-history.1 \
 	man/perfmonctl-import.1 \
