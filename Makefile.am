@@ -23,7 +23,9 @@ EXTRA_DIST = LICENSE quickstart .clang-format .clang-tidy
 
 dist_man_MANS = \
 	man/libperfmond.3 \
+	man/perfmon-events.7 \
 	man/perfmon-result.5 \
+	man/perfmon-topdown.7 \
 	man/perfmon-varlink.7 \
 	man/perfmonctl-bench.1 \
 	man/perfmonctl-bridge.1 \
