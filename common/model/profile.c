@@ -64,12 +64,18 @@ static int compare_optional(const char *a, const char *b)
 bool profile_path_is_file(const char *path)
 {
 	/* The kernel's names for memory that is anonymous, or is shared without a file. */
-	static const char *const others[] = { "//", "/dev/zero", "/memfd:", "/anon_hugepage", "/SYSV" };
+	static const char *const others[] = { "//", "/dev/zero", "/memfd:", "/anon_hugepage",
+					      "/SYSV" };
 
 	FOREACH(prefix, &others[0], ARRAY_SIZE(others))
 		if (text_after(path, *prefix))
 			return false;
 	return path[0] == '/' || streq(path, PROFILE_VDSO);
+}
+
+struct profile_file profile_file_copy(const struct profile_file *file)
+{
+	return (struct profile_file){ xstrdup(file->path), xstrdup(file->build_id), file->inode };
 }
 
 size_t profile_add_file(struct profile *profile, const struct profile_file *file)
@@ -78,8 +84,7 @@ size_t profile_add_file(struct profile *profile, const struct profile_file *file
 		if (known->inode == file->inode && streq(known->path, file->path) &&
 		    compare_optional(known->build_id, file->build_id) == 0)
 			return known - profile->files;
-	*PUSH(profile->files, profile->n_files) =
-		(struct profile_file){ xstrdup(file->path), xstrdup(file->build_id), file->inode };
+	*PUSH(profile->files, profile->n_files) = profile_file_copy(file);
 	return profile->n_files - 1;
 }
 

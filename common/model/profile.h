@@ -74,6 +74,7 @@ DEFINE_AUTO(profile)
 const char *profile_keep(struct profile *profile, const char *text);
 /* Whether a mapping of this name, as the kernel gives it, holds a binary or a library. */
 bool profile_path_is_file(const char *path);
+struct profile_file profile_file_copy(const struct profile_file *file);
 /* The index of the file, which is added unless it is there. */
 size_t profile_add_file(struct profile *profile, const struct profile_file *file);
 

@@ -8,7 +8,7 @@
 #include "common/base/text.h"
 #include "daemon/pmu/kernel.h"
 #include "daemon/pmu/probe.h"
-#include "daemon/pmu/ring.h"
+#include "daemon/session/ring_set.h"
 #include "daemon/session/spaces.h"
 
 /* About 4,000 samples a second of a busy CPU. They are prime, to keep out of step with loops. */
@@ -20,8 +20,6 @@
 #define PERIOD_OF_FAULTS 7
 #define SHORTEST_CLOCK_PERIOD 10000 /* the kernel's */
 
-#define TRACKING SIZE_MAX /* in place of an event: the one that records forks, execs and mappings  \
-			   */
 #define BUILD_ID_MAX 20
 
 struct sampled {
@@ -29,23 +27,10 @@ struct sampled {
 	uint64_t period, lost;
 };
 
-/* One event of one thread on one CPU. */
-struct source {
-	uint64_t id;
-	size_t event;
-	pid_t tid;
-	int cpu, fd;
-};
-
-struct cpu_ring {
-	int cpu, fd; /* borrowed from a source */
-	struct ring ring;
-};
-
 /* One that waits in `queue` for its turn: each CPU has a ring, and they are read one by one. */
 struct record {
 	uint64_t time_ns;
-	size_t offset;
+	size_t offset, event;
 	int cpu;
 	struct perf_event_header header;
 };
@@ -53,24 +38,16 @@ struct record {
 struct profiler {
 	pid_t pid;
 	struct split split;
-	struct account *account;
 	struct sampled events[PROFILE_MAX_EVENTS];
 	size_t n_events;
 	struct cpulist cpus;
-
-	struct source *sources; /* by id, once it has begun */
-	size_t n_sources;
-	struct cpu_ring *rings;
-	size_t n_rings;
-	uint64_t ring_bytes; /* charged to the account */
+	struct ring_set rings; /* the descriptors of its feeds are ours */
 
 	struct buffer queue;
 	struct record *records;
 	size_t n_records;
-	int draining_cpu;
 
 	struct spaces *spaces;
-	uint64_t suspended_until_ns; /* 0 while the events run */
 	bool overflowed, was_throttled, ran_out_of_memory;
 };
 
@@ -171,7 +148,7 @@ int profiler_new(const struct start_spec *spec, const struct plan *plan,
 
 	AUTO_FREE struct profiler *profiler = NEW(struct profiler);
 	profiler->pid = target->pid;
-	profiler->account = account;
+	profiler->rings.account = account;
 	profiler->split = (struct split){ spec->by_cpu, spec->by_thread, spec->by_process,
 					  spec->by_function };
 	choose_events(profiler, spec, plan, warnings);
@@ -193,13 +170,14 @@ void profiler_stop(struct profiler *profiler)
 {
 	if (!profiler)
 		return;
-	FOREACH(ring, profiler->rings, profiler->n_rings)
-		ring_unmap(&ring->ring);
-	profiler->n_rings = profiler->n_records = 0;
-	quota_resize(profiler->account, MAX_RING_MEMORY_PER_USER, &profiler->ring_bytes, 0, NULL);
-	profiler_remove_thread(profiler, 0);
-	free(STEAL(profiler->sources));
-	free(STEAL(profiler->rings));
+
+	size_t n_feeds = profiler->rings.n_feeds;
+	AUTO_FREE struct feed *feeds = STEAL(profiler->rings.feeds);
+
+	ring_set_clear(&profiler->rings);
+	FOREACH(feed, feeds, n_feeds)
+		kernel.close(feed->fd, true);
+	profiler->n_records = 0;
 	free(STEAL(profiler->records));
 	buffer_clear(&profiler->queue);
 	spaces_close(profiler->spaces);
@@ -214,7 +192,7 @@ void profiler_free(struct profiler *profiler)
 	free(profiler);
 }
 
-#define MOST_SOURCES_PER_CPU (1 + PROFILE_MAX_EVENTS * MAX_CORE_PMUS)
+#define MOST_FEEDS_PER_CPU (1 + PROFILE_MAX_EVENTS * MAX_CORE_PMUS)
 
 /* What a thread needs on one CPU, and which event each request is for. Returns how many. */
 static size_t list_requests(const struct profiler *profiler, pid_t tid, int cpu, bool on_exec,
@@ -229,7 +207,8 @@ static size_t list_requests(const struct profiler *profiler, pid_t tid, int cpu,
 	};
 	size_t n = 1;
 
-	ret_events[0] = TRACKING;
+	/* The first takes no samples, but records forks, execs and mappings. */
+	ret_events[0] = NO_EVENT;
 	ret_requests[0] = request;
 	ret_requests[0].mode |= OPEN_FORKS;
 	FOREACH(sampled, &profiler->events[0], profiler->n_events) {
@@ -248,16 +227,16 @@ static size_t list_requests(const struct profiler *profiler, pid_t tid, int cpu,
 
 size_t profiler_thread_cost(const struct profiler *profiler)
 {
-	struct open_request requests[MOST_SOURCES_PER_CPU];
-	size_t events[MOST_SOURCES_PER_CPU], cost = 0;
+	struct open_request requests[MOST_FEEDS_PER_CPU];
+	size_t events[MOST_FEEDS_PER_CPU], cost = 0;
 
 	for (int cpu = -1; profiler && (cpu = cpulist_next(&profiler->cpus, cpu)) >= 0;)
 		cost += list_requests(profiler, 0, cpu, false, requests, events);
 	return cost;
 }
 
-static int open_sources(struct profiler *profiler, const struct open_request *requests,
-			const size_t *events, size_t n)
+static int open_feeds(struct profiler *profiler, const struct open_request *requests,
+		      const size_t *events, size_t n)
 {
 	int fds[OPENER_BATCH], r = 0;
 
@@ -268,10 +247,8 @@ static int open_sources(struct profiler *profiler, const struct open_request *re
 			continue;
 		}
 
-		struct source *source = PUSH(profiler->sources, profiler->n_sources);
-		*source = (struct source){ 0, events[i], requests[i].pid, requests[i].cpu, fds[i] };
-		/* Inherited copies of an event put its id into their samples. */
-		r = r ?: kernel.ioctl(fds[i], PERF_EVENT_IOC_ID, (unsigned long)&source->id);
+		*PUSH(profiler->rings.feeds, profiler->rings.n_feeds) =
+			(struct feed){ events[i], requests[i].pid, requests[i].cpu, .fd = fds[i] };
 		if (r == 0 && !(requests[i].mode & OPEN_ON_EXEC))
 			r = kernel.ioctl(fds[i], PERF_EVENT_IOC_ENABLE, 0);
 	}
@@ -290,8 +267,8 @@ int profiler_add_thread(struct profiler *profiler, struct task_id task, const ch
 	for (int cpu = cpulist_next(&profiler->cpus, -1); r == 0 && cpu >= 0;) {
 		n += list_requests(profiler, task.tid, cpu, on_exec, requests + n, events + n);
 		cpu = cpulist_next(&profiler->cpus, cpu);
-		if (cpu < 0 || n + MOST_SOURCES_PER_CPU > OPENER_BATCH) {
-			r = open_sources(profiler, requests, events, n);
+		if (cpu < 0 || n + MOST_FEEDS_PER_CPU > OPENER_BATCH) {
+			r = open_feeds(profiler, requests, events, n);
 			n = 0;
 		}
 	}
@@ -308,97 +285,49 @@ void profiler_remove_thread(struct profiler *profiler, pid_t tid)
 
 	if (!profiler)
 		return;
-	FOREACH(source, profiler->sources, profiler->n_sources) {
-		if (tid == 0 || source->tid == tid)
-			kernel.close(source->fd, true);
+	FOREACH(feed, profiler->rings.feeds, profiler->rings.n_feeds) {
+		if (feed->tid == tid)
+			kernel.close(feed->fd, true);
 		else
-			profiler->sources[kept++] = *source;
+			profiler->rings.feeds[kept++] = *feed;
 	}
-	profiler->n_sources = kept;
-}
-
-static int compare_sources(const void *left, const void *right)
-{
-	const struct source *a = left, *b = right;
-
-	return (a->id > b->id) - (a->id < b->id);
-}
-
-static int connect_source(struct profiler *profiler, const struct source *source, size_t pages,
-			  struct error *err)
-{
-	FOREACH(ring, profiler->rings, profiler->n_rings) {
-		if (ring->cpu != source->cpu)
-			continue;
-
-		int r = kernel.ioctl(source->fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd);
-		if (r < 0)
-			return error_set(err, r, "cannot give a sampled event its ring: %s",
-					 strerror(-r));
-		return 0;
-	}
-
-	struct cpu_ring *ring = PUSH(profiler->rings, profiler->n_rings);
-	*ring = (struct cpu_ring){ .cpu = source->cpu, .fd = source->fd };
-	return ring_map(&ring->ring, ring->fd, pages) < 0 ? ring_explain_failure(err) : 0;
+	profiler->rings.n_feeds = kept;
 }
 
 int profiler_begin(struct profiler *profiler, struct error *err)
 {
-	if (!profiler)
-		return 0;
-
-	size_t n_cpus = cpulist_count(&profiler->cpus);
 	/* Half of the user's memory is left for adding up. */
-	size_t pages = ring_choose_pages(n_cpus, settings.numbers[MAX_RING_MEMORY_PER_USER] / 2);
-	int r = quota_resize(profiler->account, MAX_RING_MEMORY_PER_USER, &profiler->ring_bytes,
-			     n_cpus * ring_bytes(pages), err);
+	uint64_t most_bytes = settings.numbers[MAX_RING_MEMORY_PER_USER] / 2;
 
-	if (profiler->n_sources > 1)
-		qsort(profiler->sources, profiler->n_sources, sizeof(struct source),
-		      compare_sources);
-	for (size_t i = 0; r == 0 && i < profiler->n_sources; i++)
-		r = connect_source(profiler, &profiler->sources[i], pages, err);
-	return r;
-}
-
-static struct sampled *sampled_by_id(struct profiler *profiler, uint64_t id)
-{
-	const struct source *source =
-		bsearch(&(struct source){ .id = id }, profiler->sources, profiler->n_sources,
-			sizeof(*source), compare_sources);
-
-	return source && source->event != TRACKING ? &profiler->events[source->event] : NULL;
+	return profiler ? ring_set_map(&profiler->rings, most_bytes, err) : 0;
 }
 
 /* A sample is { id, [address,] task, time }. Every other record ends in { task, time, id }. */
-static void queue_record(void *userdata, const struct perf_event_header *header, const void *body)
+static void queue_record(void *userdata, const struct ring_record *record)
 {
 	struct profiler *profiler = userdata;
+	const struct perf_event_header *header = &record->header;
 	size_t n_words = (header->size - sizeof(*header)) / sizeof(uint64_t);
-	const uint64_t *words = body;
 
 	if (n_words < 3)
 		return;
 	*PUSH(profiler->records, profiler->n_records) = (struct record){
-		.time_ns = words[n_words - (header->type == PERF_RECORD_SAMPLE ? 1 : 2)],
+		.time_ns = record->words[n_words - (header->type == PERF_RECORD_SAMPLE ? 1 : 2)],
 		.offset = profiler->queue.size,
-		.cpu = profiler->draining_cpu,
+		.event = record->event,
+		.cpu = record->cpu,
 		.header = *header,
 	};
-	buffer_append(&profiler->queue, body, n_words * sizeof(*words));
+	buffer_append(&profiler->queue, record->words, n_words * sizeof(uint64_t));
 }
 
 static void take_code_sample(struct profiler *profiler, const struct record *record,
 			     const uint64_t *words)
 {
-	struct sampled *sampled = sampled_by_id(profiler, words[0]);
+	struct sampled *sampled = &profiler->events[record->event];
 	uint64_t address = profiler->split.function ? words[1] : 0;
-	struct code_sample sample = { .cpu = record->cpu };
+	struct code_sample sample = { .cpu = record->cpu, .event = record->event };
 
-	if (!sampled)
-		return;
-	sample.event = sampled - profiler->events;
 	memcpy(&sample.task, &words[1 + profiler->split.function], sizeof(sample.task));
 	/* A sample of user mode can skid into the kernel, and its mark need not tell. */
 	sample.in_kernel =
@@ -443,26 +372,23 @@ static void take_mapping(struct profiler *profiler, const struct record *record,
 			profile_path_is_file(map->path) ? &file : NULL);
 }
 
-/* Returns how many samples it stands for. */
-static uint64_t apply_record(struct profiler *profiler, const struct record *record, bool counting)
+static void apply_record(struct profiler *profiler, const struct record *record, bool counting)
 {
 	const void *body = profiler->queue.data + record->offset;
 	const uint64_t *words = body;
 	const pid_t *ids = body; /* a fork or an exit has pid, parent's pid, tid */
+	bool counts = counting && record->event != NO_EVENT;
 
 	switch (record->header.type) {
 	case PERF_RECORD_SAMPLE:
-		if (counting)
+		if (counts)
 			take_code_sample(profiler, record, words);
-		return 1;
-	case PERF_RECORD_LOST: {
-		struct sampled *sampled = sampled_by_id(profiler, words[0]);
-
-		if (sampled && counting)
-			sampled->lost += words[1];
+		break;
+	case PERF_RECORD_LOST:
+		if (counts)
+			profiler->events[record->event].lost += words[1];
 		profiler->overflowed = true;
-		return words[1];
-	}
+		break;
 	case PERF_RECORD_THROTTLE:
 		profiler->was_throttled |= counting;
 		break;
@@ -480,7 +406,6 @@ static uint64_t apply_record(struct profiler *profiler, const struct record *rec
 		take_mapping(profiler, record, body);
 		break;
 	}
-	return 0;
 }
 
 static int compare_records(const void *left, const void *right)
@@ -511,36 +436,17 @@ static void shorten_queue(struct profiler *profiler, size_t first)
 	profiler->n_records = kept;
 }
 
-static void hold_to_rate(struct profiler *profiler, uint64_t n_samples, uint64_t now_ns)
-{
-	bool was_suspended = profiler->suspended_until_ns > 0;
-
-	if (now_ns >= profiler->suspended_until_ns)
-		profiler->suspended_until_ns =
-			n_samples > 0 ? quota_count_samples(profiler->account, n_samples, now_ns)
-				      : 0;
-	if (was_suspended == (profiler->suspended_until_ns > 0))
-		return;
-	profiler->was_throttled = true;
-	FOREACH(source, profiler->sources, profiler->n_sources)
-		if (source->event != TRACKING)
-			kernel.ioctl(source->fd,
-				     was_suspended ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE,
-				     0);
-}
-
 void profiler_drain(struct profiler *profiler, bool counting)
 {
 	if (!profiler)
 		return;
 
-	uint64_t now_ns = kernel.now_ns(), n_samples = 0;
+	uint64_t now_ns = kernel.now_ns();
 	size_t done = 0;
 
-	FOREACH(ring, profiler->rings, profiler->n_rings) {
-		profiler->draining_cpu = ring->cpu;
-		profiler->overflowed |= ring_drain(&ring->ring, queue_record, profiler);
-	}
+	profiler->was_throttled |=
+		ring_set_drain(&profiler->rings, counting, queue_record, profiler);
+	profiler->overflowed |= ring_set_has_unreported_loss(&profiler->rings);
 	if (profiler->n_records > 1)
 		qsort(profiler->records, profiler->n_records, sizeof(struct record),
 		      compare_records);
@@ -548,9 +454,8 @@ void profiler_drain(struct profiler *profiler, bool counting)
 	/* A later sample may lie in a mapping that went into a ring after we had read that ring. */
 	spaces_recheck(profiler->spaces);
 	for (; done < profiler->n_records && profiler->records[done].time_ns <= now_ns; done++)
-		n_samples += apply_record(profiler, &profiler->records[done], counting);
+		apply_record(profiler, &profiler->records[done], counting);
 	shorten_queue(profiler, done);
-	hold_to_rate(profiler, n_samples, now_ns);
 }
 
 struct profile *profiler_read(const struct profiler *profiler)
@@ -596,7 +501,7 @@ void profiler_render(const struct profiler *profiler, struct run *run, struct st
 	if (profiler->ran_out_of_memory)
 		strv_add_once(
 			warnings,
-			"the profile outgrew MaxRingMemoryPerUser= or the daemon's tables: " PROFILE_UNKNOWN
+			"the profile outgrew MaxRingMemoryPerUser=, or a process mapped too many files: " PROFILE_UNKNOWN
 			" has all that came later; measure a shorter span");
 
 	parts_clear(&run->parts);

@@ -21,7 +21,7 @@ void profiler_free(struct profiler *profiler);
 
 /* The descriptors that one more thread takes. */
 size_t profiler_thread_cost(const struct profiler *profiler);
-/* Threads can be added and removed only before profiler_begin. A tid of 0 removes all. */
+/* Threads can be added and removed only before profiler_begin. */
 int profiler_add_thread(struct profiler *profiler, struct task_id task, const char *name,
 			bool on_exec);
 void profiler_remove_thread(struct profiler *profiler, pid_t tid);

@@ -1,38 +1,18 @@
 #include "daemon/session/sampler.h"
 
-#include <sys/ioctl.h>
-
 #include "common/base/alloc.h"
-#include "daemon/pmu/kernel.h"
-#include "daemon/pmu/ring.h"
-
+#include "daemon/session/ring_set.h"
 
 /* The retirement latency is the last of the three fields of PERF_SAMPLE_WEIGHT_STRUCT. */
 #define LATENCY_SHIFT 48
 
-struct cpu_ring {
-	int cpu, fd; /* borrowed from the first event on that CPU */
-	struct ring ring;
-	bool overflowed;
-};
-
-struct event_id {
-	uint64_t id;
-	size_t event;
-};
-
 struct sampler {
 	const struct plan *plan;
 	struct counters *counters;
-	struct account *account;
-	uint64_t ring_bytes; /* charged to the account */
-	struct cpu_ring *rings;
-	size_t n_rings;
-	struct event_id *ids; /* sorted */
-	size_t n_ids;
+	struct ring_set rings;
 
-	struct sampling *totals;     /* for each event */
-	uint64_t suspended_until_ns; /* 0 while the events run */
+	struct sampling *totals; /* for each event */
+	bool has_unreported_loss;
 
 	bool keeps_samples;
 	struct event_sample *samples; /* since the last cut */
@@ -43,17 +23,9 @@ struct sampler {
 /* The state of one sampler_drain. */
 struct drain {
 	struct sampler *sampler;
-	bool counting, saw_loss;
-	uint64_t origin_ns, n_samples;
+	bool counting;
+	uint64_t origin_ns;
 };
-
-static struct cpu_ring *ring_of(const struct sampler *sampler, int cpu)
-{
-	FOREACH(ring, sampler->rings, sampler->n_rings)
-		if (ring->cpu == cpu)
-			return ring;
-	return NULL;
-}
 
 static size_t event_of(const struct plan *plan, size_t cell)
 {
@@ -65,60 +37,13 @@ static size_t event_of(const struct plan *plan, size_t cell)
 	return found;
 }
 
-static int register_event(void *userdata, size_t cell, int cpu, int fd)
+static int add_feed(void *userdata, size_t cell, int cpu, int fd)
 {
 	struct sampler *sampler = userdata;
-	struct event_id *entry = PUSH(sampler->ids, sampler->n_ids);
 
-	if (!ring_of(sampler, cpu))
-		*PUSH(sampler->rings, sampler->n_rings) = (struct cpu_ring){ .cpu = cpu, .fd = fd };
-	/* Inherited copies of an event put its id into their samples. */
-	entry->event = event_of(sampler->plan, cell);
-	return kernel.ioctl(fd, PERF_EVENT_IOC_ID, (unsigned long)&entry->id);
-}
-
-static int redirect(void *userdata, size_t cell, int cpu, int fd)
-{
-	const struct cpu_ring *ring = ring_of(userdata, cpu);
-
-	return ring->fd == fd ? 0 : kernel.ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd);
-}
-
-static int compare_ids(const void *left, const void *right)
-{
-	const struct event_id *a = left, *b = right;
-
-	return (a->id > b->id) - (a->id < b->id);
-}
-
-static int map_rings(struct sampler *sampler, struct error *err)
-{
-	size_t pages = ring_choose_pages(sampler->n_rings, settings.numbers[MAX_RING_MEMORY_PER_USER]);
-
-	int r = quota_resize(sampler->account, MAX_RING_MEMORY_PER_USER, &sampler->ring_bytes,
-			     sampler->n_rings * ring_bytes(pages), err);
-	if (r < 0)
-		return r;
-	FOREACH(ring, sampler->rings, sampler->n_rings)
-		if (ring_map(&ring->ring, ring->fd, pages) < 0)
-			return ring_explain_failure(err);
+	*PUSH(sampler->rings.feeds, sampler->rings.n_feeds) =
+		(struct feed){ .event = event_of(sampler->plan, cell), .cpu = cpu, .fd = fd };
 	return 0;
-}
-
-static int connect_rings(struct sampler *sampler, struct error *err)
-{
-	int r = counters_visit_sampled(sampler->counters, register_event, sampler);
-	if (r < 0)
-		return error_set(err, r, "cannot identify a sampled event: %s", strerror(-r));
-	if (sampler->n_ids > 1)
-		qsort(sampler->ids, sampler->n_ids, sizeof(*sampler->ids), compare_ids);
-
-	r = map_rings(sampler, err);
-	if (r < 0)
-		return r;
-	r = counters_visit_sampled(sampler->counters, redirect, sampler);
-	return r < 0 ? error_set(err, r, "cannot give a sampled event its ring: %s", strerror(-r))
-		     : 0;
 }
 
 int sampler_new(const struct plan *plan, struct counters *counters, struct account *account,
@@ -129,12 +54,14 @@ int sampler_new(const struct plan *plan, struct counters *counters, struct accou
 	*sampler = (struct sampler){
 		.plan = plan,
 		.counters = counters,
-		.account = account,
+		.rings = { account },
 		.keeps_samples = keeps_samples,
 		.totals = xcalloc(plan->n_events, sizeof(struct sampling)),
 		.lost = xcalloc(plan->n_events, sizeof(uint64_t)),
 	};
-	int r = connect_rings(sampler, err);
+	counters_visit_sampled(counters, add_feed, sampler);
+
+	int r = ring_set_map(&sampler->rings, settings.numbers[MAX_RING_MEMORY_PER_USER], err);
 	if (r < 0)
 		sampler_free(sampler);
 	else
@@ -144,10 +71,7 @@ int sampler_new(const struct plan *plan, struct counters *counters, struct accou
 
 void sampler_stop(struct sampler *sampler)
 {
-	FOREACH(ring, sampler->rings, sampler->n_rings)
-		ring_unmap(&ring->ring);
-	quota_release(sampler->account, MAX_RING_MEMORY_PER_USER, sampler->ring_bytes);
-	sampler->ring_bytes = 0;
+	ring_set_clear(&sampler->rings);
 }
 
 void sampler_free(struct sampler *sampler)
@@ -158,8 +82,6 @@ void sampler_free(struct sampler *sampler)
 	FOREACH(total, sampler->totals, sampler->plan->n_events)
 		histogram_clear(&total->histogram);
 	free(sampler->totals);
-	free(sampler->rings);
-	free(sampler->ids);
 	free(sampler->samples);
 	free(sampler->lost);
 	free(sampler);
@@ -186,75 +108,36 @@ static void take_sample(struct drain *drain, size_t event, uint64_t time_ns, uin
 		sampler->lost[event]++;
 }
 
-static void take_record(void *userdata, const struct perf_event_header *header, const void *body)
+static void take_record(void *userdata, const struct ring_record *record)
 {
-	unsigned type = header->type;
 	struct drain *drain = userdata;
 	struct sampler *sampler = drain->sampler;
-	const uint64_t *words = body;
-	/* A sample is { id, [time,] weights }, a loss { id, count }, a throttling { time, id }. */
-	bool is_timed = header->size >= sizeof(*header) + 3 * sizeof(*words);
-	const struct event_id key = { .id = words[type == PERF_RECORD_THROTTLE] };
-	const struct event_id *found =
-		bsearch(&key, sampler->ids, sampler->n_ids, sizeof(key), compare_ids);
+	const uint64_t *words = record->words;
+	/* A sample is { id, [time,] weights }, and a loss is { id, count }. */
+	bool is_timed = record->header.size >= sizeof(record->header) + 3 * sizeof(*words);
 
-	drain->n_samples += type == PERF_RECORD_SAMPLE ? 1
-			    : type == PERF_RECORD_LOST ? words[1]
-						       : 0;
-	drain->saw_loss |= type == PERF_RECORD_LOST;
-	if (!found || !drain->counting)
+	if (record->event == NO_EVENT || !drain->counting)
 		return;
-
-	if (type == PERF_RECORD_SAMPLE) {
-		take_sample(drain, found->event, is_timed ? words[1] : 0, words[1 + is_timed]);
-	} else if (type == PERF_RECORD_LOST) {
-		sampler->totals[found->event].lost += words[1];
-		sampler->lost[found->event] += words[1];
-	} else if (type == PERF_RECORD_THROTTLE) {
-		note_throttled(sampler, found->event);
+	if (record->header.type == PERF_RECORD_SAMPLE) {
+		take_sample(drain, record->event, is_timed ? words[1] : 0, words[1 + is_timed]);
+	} else if (record->header.type == PERF_RECORD_LOST) {
+		sampler->totals[record->event].lost += words[1];
+		sampler->lost[record->event] += words[1];
+	} else {
+		note_throttled(sampler, record->event);
 	}
-}
-
-static int switch_event(void *userdata, size_t cell, int cpu, int fd)
-{
-	const struct sampler *sampler = userdata;
-
-	kernel.ioctl(fd,
-		     sampler->suspended_until_ns ? PERF_EVENT_IOC_DISABLE : PERF_EVENT_IOC_ENABLE,
-		     0);
-	return 0;
-}
-
-static void limit_rate(struct sampler *sampler, const struct drain *drain)
-{
-	const struct plan *plan = sampler->plan;
-	uint64_t now_ns = kernel.now_ns();
-	bool was_suspended = sampler->suspended_until_ns > 0;
-
-	if (now_ns >= sampler->suspended_until_ns)
-		sampler->suspended_until_ns =
-			drain->n_samples > 0
-				? quota_count_samples(sampler->account, drain->n_samples, now_ns)
-				: 0;
-	if (was_suspended != (sampler->suspended_until_ns > 0))
-		counters_visit_sampled(sampler->counters, switch_event, sampler);
-
-	for (size_t i = 0; was_suspended && drain->counting && i < plan->n_events; i++)
-		if (plan->events[i].is_sampled && plan->events[i].status == STATUS_COUNTED)
-			note_throttled(sampler, i);
 }
 
 void sampler_drain(struct sampler *sampler, bool counting, uint64_t origin_ns)
 {
-	struct drain drain = { .sampler = sampler, .counting = counting, .origin_ns = origin_ns };
+	const struct plan *plan = sampler->plan;
+	struct drain drain = { sampler, counting, origin_ns };
+	bool was_suspended = ring_set_drain(&sampler->rings, counting, take_record, &drain);
 
-	FOREACH(ring, sampler->rings, sampler->n_rings) {
-		drain.saw_loss = false;
-		bool was_full = ring_drain(&ring->ring, take_record, &drain);
-		/* The kernel reports a loss with the next record that it can write. */
-		ring->overflowed = (was_full && counting) || (ring->overflowed && !drain.saw_loss);
-	}
-	limit_rate(sampler, &drain);
+	sampler->has_unreported_loss = ring_set_has_unreported_loss(&sampler->rings);
+	for (size_t i = 0; was_suspended && counting && i < plan->n_events; i++)
+		if (plan->events[i].is_sampled && plan->events[i].status == STATUS_COUNTED)
+			note_throttled(sampler, i);
 }
 
 void sampler_cut(struct sampler *sampler, struct slice *interval)
@@ -277,8 +160,5 @@ const struct sampling *sampler_totals(const struct sampler *sampler)
 
 bool sampler_has_unreported_loss(const struct sampler *sampler)
 {
-	FOREACH(ring, sampler->rings, sampler->n_rings)
-		if (ring->overflowed)
-			return true;
-	return false;
+	return sampler->has_unreported_loss;
 }

@@ -9,11 +9,17 @@
 #define NODE_BYTES 48 /* what a tree and malloc add to an item */
 /* They bound the work for one record, and for one reply. */
 #define MOST_MAPPINGS 4096
-#define MOST_ROWS 100000
+#define MOST_ROWS 65536
+#define ROW_BYTES (sizeof(struct row) + NODE_BYTES + 2 * sizeof(struct row *))
+
+struct file {
+	struct profile_file mapped;
+	size_t number; /* in `sampled_files`, from 1; 0 until a sample falls in it */
+};
 
 struct mapping {
 	uint64_t start, end, offset;
-	const struct profile_file *file; /* NULL for plain memory */
+	struct file *file; /* NULL for plain memory */
 };
 
 struct process {
@@ -23,7 +29,7 @@ struct process {
 	unsigned n_threads;
 	struct mapping *mappings; /* later ones cover earlier ones */
 	size_t n_mappings;
-	uint64_t checked_in; /* the round of its last check */
+	uint64_t checked_in; /* the round of its last check; 0 after a fork or an exec */
 	bool is_withheld;    /* it failed one */
 	bool has_rows;
 };
@@ -31,8 +37,7 @@ struct process {
 /* It has no padding, so memcmp compares two. */
 struct row_key {
 	const struct process *process;
-	const struct profile_file *file;
-	uint64_t address;
+	uint64_t file, address;
 	int32_t cpu, thread, maps_of, code;
 };
 
@@ -50,7 +55,12 @@ struct spaces {
 
 	struct tree living, files, rows;
 	struct process **exited; /* those that rows point to */
-	size_t n_exited, n_rows;
+	struct file **sampled_files;
+	struct row **row_list;
+	size_t n_exited, n_sampled_files, n_rows;
+
+	uint64_t thinning; /* one sample in this many is kept */
+	unsigned short seed[3];
 };
 
 static int compare_pids(const void *left, const void *right)
@@ -82,6 +92,7 @@ struct spaces *spaces_new(struct split split, const struct peer *peer, struct ac
 		.peer = policy_confirm(peer),
 		.account = account,
 		.round = 1,
+		.thinning = 1,
 		.living = { compare_pids },
 		.files = { compare_files },
 		.rows = { compare_row_keys },
@@ -133,6 +144,8 @@ void spaces_free(struct spaces *spaces)
 	FOREACH(process, spaces->exited, spaces->n_exited)
 		free_process(*process);
 	free(spaces->exited);
+	free(spaces->sampled_files);
+	free(spaces->row_list);
 	free(spaces);
 }
 
@@ -247,20 +260,18 @@ void spaces_note_exec(struct spaces *spaces, pid_t pid, const char *name)
 	TEXT_COPY(process->command, name);
 	process->n_threads = 1;
 	process->maps_of = 0;
-	process->is_withheld = false;
 	process->checked_in = 0;
 }
 
-static const struct profile_file *intern_file(struct spaces *spaces,
-					      const struct profile_file *file)
+static struct file *intern_file(struct spaces *spaces, const struct profile_file *mapped)
 {
-	struct profile_file *known = tree_find(&spaces->files, file);
+	struct file *file = tree_find(&spaces->files, mapped);
 
-	if (known || !reserve(spaces, sizeof(*file) + strlen(file->path) + (size_t)3 * NODE_BYTES))
-		return known;
-	known = NEW(struct profile_file);
-	*known = (struct profile_file){ xstrdup(file->path), xstrdup(file->build_id), file->inode };
-	return tree_insert(&spaces->files, known);
+	if (file || !reserve(spaces, sizeof(*file) + strlen(mapped->path) + (size_t)3 * NODE_BYTES))
+		return file;
+	file = NEW(struct file);
+	file->mapped = profile_file_copy(mapped);
+	return tree_insert(&spaces->files, file);
 }
 
 void spaces_note_map(struct spaces *spaces, pid_t pid, uint64_t start, uint64_t length,
@@ -295,27 +306,41 @@ void spaces_recheck(struct spaces *spaces)
 	spaces->round++;
 }
 
-/* A thread that has exited cannot be asked. Its last check, or its parent's, then stands. */
+/*
+ * A failed check stands until the next exec. A thread that has exited cannot be asked, so then its
+ * last check stands, or its parent's.
+ */
 static bool may_see_addresses(struct spaces *spaces, struct process *process, struct task_id task)
 {
+	bool is_due = process->is_withheld ? process->checked_in == 0
+					   : process->checked_in != spaces->round;
 	struct task_status status;
 
-	if (spaces->peer.uid == 0)
-		return true;
-	if (!process->is_withheld && process->checked_in != spaces->round) {
+	if (is_due && spaces->peer.uid != 0) {
 		int r = task_status(task, &status);
 
 		if (r == -ESRCH)
 			r = task_status((struct task_id){ task.pid, task.pid }, &status);
 		if (r == 0)
 			r = policy_check_task(&spaces->peer, &status, &(struct error){ 0 });
-		process->is_withheld = r < 0 && r != -ESRCH;
+		if (r != -ESRCH)
+			process->is_withheld = r < 0;
 		process->checked_in = spaces->round;
 	}
 	return !process->is_withheld;
 }
 
-static void locate(const struct process *process, uint64_t address, struct row_key *key)
+static size_t index_of_file(struct spaces *spaces, struct file *file)
+{
+	if (file->number == 0) {
+		*PUSH(spaces->sampled_files, spaces->n_sampled_files) = file;
+		file->number = spaces->n_sampled_files;
+	}
+	return file->number - 1;
+}
+
+static void locate(struct spaces *spaces, const struct process *process, uint64_t address,
+		   struct row_key *key)
 {
 	for (size_t i = process->n_mappings; i-- > 0;) {
 		const struct mapping *mapping = &process->mappings[i];
@@ -325,7 +350,7 @@ static void locate(const struct process *process, uint64_t address, struct row_k
 		if (!mapping->file)
 			break;
 		key->code = CODE_FILE;
-		key->file = mapping->file;
+		key->file = index_of_file(spaces, mapping->file);
 		key->address = address - mapping->start + mapping->offset;
 		return;
 	}
@@ -333,6 +358,30 @@ static void locate(const struct process *process, uint64_t address, struct row_k
 	key->process = process;
 	key->address = address;
 	key->maps_of = process->maps_of;
+}
+
+/* Keep half of the samples, as if the periods had been twice as long. That empties many rows. */
+static void thin_rows(struct spaces *spaces)
+{
+	size_t kept = 0;
+
+	spaces->thinning *= 2;
+	FOREACH(row, spaces->row_list, spaces->n_rows) {
+		uint64_t left = 0;
+
+		FOREACH(samples, &(*row)->samples[0], PROFILE_MAX_EVENTS) {
+			*samples = *samples / 2 + (*samples % 2 && erand48(spaces->seed) < 0.5);
+			left += *samples;
+		}
+		if (left > 0) {
+			spaces->row_list[kept++] = *row;
+			continue;
+		}
+		tree_remove(&spaces->rows, *row);
+		free(*row);
+		spaces->bytes -= ROW_BYTES;
+	}
+	spaces->n_rows = kept;
 }
 
 bool spaces_add_sample(struct spaces *spaces, const struct code_sample *sample)
@@ -347,63 +396,42 @@ bool spaces_add_sample(struct spaces *spaces, const struct code_sample *sample)
 
 	if (spaces->is_full)
 		return false;
+	if (erand48(spaces->seed) * (double)spaces->thinning >= 1)
+		return true;
 	if (split->function && sample->in_kernel)
 		key.code = CODE_KERNEL;
 	else if (split->function && !may_see_addresses(spaces, process, sample->task))
 		key.code = CODE_WITHHELD;
 	else if (split->function)
-		locate(process, sample->address, &key);
+		locate(spaces, process, sample->address, &key);
 
 	struct row *row = tree_find(&spaces->rows, &key);
 	if (!row) {
-		/* Counting on in the old rows alone would favour the code that ran first. */
-		spaces->is_full = spaces->n_rows == MOST_ROWS;
-		if (!reserve(spaces, sizeof(*row) + NODE_BYTES))
+		if (!reserve(spaces, ROW_BYTES))
 			return false;
-		row = NEW(struct row);
+		row = *PUSH(spaces->row_list, spaces->n_rows) = NEW(struct row);
 		row->key = key;
 		tree_insert(&spaces->rows, row);
-		spaces->n_rows++;
 		process->has_rows |= key.process != NULL;
 	}
 	row->samples[sample->event]++;
+	while (spaces->n_rows >= MOST_ROWS)
+		thin_rows(spaces);
 	return true;
 }
 
-struct export
+static void export_row(const struct row *row, struct profile *profile)
 {
-	struct profile *profile;
-	const struct profile_file **files; /* those of the profile, in its order */
-	size_t n_files, last;
-};
-
-static size_t export_file(struct export *export, const struct profile_file *file)
-{
-	/* The rows of one file come together. */
-	for (size_t i = 0; i < export->n_files; i++) {
-		if (export->files[export->last] == file)
-			return export->last;
-		export->last = (export->last + 1) % export->n_files;
-	}
-	*PUSH(export->files, export->n_files) = file;
-	return export->last = profile_add_file(export->profile, file);
-}
-
-static void export_row(const void *item, void *userdata)
-{
-	const struct row *row = item;
 	const struct process *process = row->key.process;
-	struct export *export = userdata;
-	struct profile *profile = export->profile;
-
 	struct profile_row *copy = PUSH(profile->rows, profile->n_rows);
+
 	*copy = (struct profile_row){
 		.cpu = row->key.cpu,
 		.thread = row->key.thread,
 		.pid = process ? process->pid : 0,
 		.command = process && profile->by_process ? xstrdup(process->command) : NULL,
 		.code = row->key.code,
-		.file = row->key.file ? export_file(export, row->key.file) : 0,
+		.file = row->key.file,
 		.address = row->key.address,
 		.maps_of = row->key.maps_of,
 	};
@@ -412,8 +440,13 @@ static void export_row(const void *item, void *userdata)
 
 void spaces_export(const struct spaces *spaces, struct profile *into)
 {
-	struct export export = { .profile = into };
-
-	tree_visit(&spaces->rows, export_row, &export);
-	free(export.files);
+	FOREACH(event, &into->events[0], into->n_events) {
+		event->period *= spaces->thinning;
+		event->weight *= (double)spaces->thinning;
+		event->lost /= spaces->thinning;
+	}
+	FOREACH(file, spaces->sampled_files, spaces->n_sampled_files)
+		*PUSH(into->files, into->n_files) = profile_file_copy(&(*file)->mapped);
+	FOREACH(row, spaces->row_list, spaces->n_rows)
+		export_row(*row, into);
 }

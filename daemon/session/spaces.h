@@ -43,5 +43,8 @@ void spaces_note_map(struct spaces *spaces, pid_t pid, uint64_t start, uint64_t 
 void spaces_recheck(struct spaces *spaces);
 /* Returns whether there was memory for it. */
 bool spaces_add_sample(struct spaces *spaces, const struct code_sample *sample);
-/* Append the rows, and the files that they name. */
+/*
+ * Give a profile that has only its events the rows and files. If the samples had to be thinned out
+ * to keep the rows few, the events' periods grow to match.
+ */
 void spaces_export(const struct spaces *spaces, struct profile *into);

@@ -1,6 +1,7 @@
 """Who may count what, and who may see it."""
 
 import json
+import os
 import pathlib
 import re
 import shutil
@@ -77,7 +78,7 @@ def start_as(ctl, daemon, wrapper, process, then=""):
     client = ctl.spawn(*wrapper, "/usr/bin/python3", "-c", LATE_START, daemon.socket, process.pid,
                        then)
     output, errors = client.communicate()
-    assert client.returncode == 0, errors
+    assert output, errors
     return output
 
 
@@ -115,6 +116,28 @@ def test_a_client_that_has_become_another_user_lends_no_capabilities(ctl, daemon
     assert '"id"' in start_as(ctl, daemon, wrapper, process)
     assert "holds capabilities" in start_as(ctl, daemon, wrapper, process,
                                             f"os.setresuid(-1, {BOB.uid}, -1)")
+
+
+# The process that connected becomes a setuid `yes`, and its child goes on once that prints.
+BECOME_SETUID = """
+reader, writer = os.pipe()
+if os.fork():
+    os.dup2(writer, 1), os.execv("yes", ["yes"])
+os.close(writer), os.read(reader, 1)
+assert "CapPrm:\\t" + 16 * "0" not in open(f"/proc/{os.getppid()}/status").read()
+"""
+
+
+@pytest.mark.parametrize("wrapper", [setpriv(), ambient("net_raw")])
+def test_a_setuid_program_lends_no_capabilities(ctl, daemon, folder, wrapper):
+    if (os.statvfs(folder).f_flag & os.ST_NOSUID
+            or "NoNewPrivs:\t1" in pathlib.Path("/proc/self/status").read_text()):
+        pytest.skip("setuid has no effect here")
+    program = shutil.copy(shutil.which("yes"), folder)
+    os.chown(program, 0, ALICE.uid)
+    os.chmod(program, 0o4710)
+    process = idle_process(ctl, ambient("net_raw"))
+    assert "holds capabilities" in start_as(ctl, daemon, wrapper, process, BECOME_SETUID)
 
 
 @pytest.mark.skipif(not shutil.which("unshare"), reason="needs unshare")

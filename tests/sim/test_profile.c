@@ -9,7 +9,7 @@
 #define CHILD (PID + 1)
 #define BY_FUNCTION SPEC(.by_function = true, .no_save = true, .sample_period = 10)
 
-static struct scripted_event *find_source(int cpu, bool samples)
+static struct scripted_event *find_feed(int cpu, bool samples)
 {
 	FOREACH(event, script.events, script.n_events)
 		if (event->is_open && event->request.cpu == cpu &&
@@ -30,7 +30,7 @@ static uint64_t task_word(pid_t pid, pid_t other)
 
 static void emit(int cpu, uint32_t type, uint16_t misc, const uint64_t *words, size_t n)
 {
-	struct scripted_event *tracking = find_source(cpu, false), *owner = NULL;
+	struct scripted_event *tracking = find_feed(cpu, false), *owner = NULL;
 
 	FOREACH(event, script.events, script.n_events)
 		if (event->is_open && event->request.cpu == cpu && event->ring)
@@ -38,14 +38,14 @@ static void emit(int cpu, uint32_t type, uint16_t misc, const uint64_t *words, s
 	assert_non_null(owner);
 
 	char *data = (char *)owner->ring + getpagesize();
-	uint64_t at = owner->ring->data_head % (owner->ring_size - getpagesize());
+	uint64_t at = owner->ring->data_head % owner->ring_size;
 	assert_true(script_record(tracking, type, words, n));
 	((struct perf_event_header *)(data + at))->misc = misc;
 }
 
 static void sample(int cpu, pid_t pid, uint16_t mode, uint64_t address)
 {
-	const uint64_t words[] = { script_id(find_source(cpu, true)), address, task_word(pid, pid),
+	const uint64_t words[] = { script_id(find_feed(cpu, true)), address, task_word(pid, pid),
 				   ++script.now_ns };
 
 	emit(cpu, PERF_RECORD_SAMPLE, mode, words, ARRAY_SIZE(words));
@@ -66,6 +66,13 @@ static void fork_child(int cpu, pid_t child)
 				    task_word(child, PID), [4] = ++script.now_ns };
 
 	emit(cpu, PERF_RECORD_FORK, 0, words, ARRAY_SIZE(words));
+}
+
+static void execute(pid_t pid)
+{
+	const uint64_t words[5] = { task_word(pid, pid), 'x', [3] = ++script.now_ns };
+
+	emit(0, PERF_RECORD_COMM, PERF_RECORD_MISC_COMM_EXEC, words, ARRAY_SIZE(words));
 }
 
 static struct profile *stop_and_read(void)
@@ -131,10 +138,50 @@ static void test_a_process_that_changes_hands_gives_no_more_addresses(void **sta
 	/* Neither does a child that is gone before it can be checked. */
 	fork_child(0, CHILD);
 	sample(0, CHILD, PERF_RECORD_MISC_USER, CODE + 2);
+	execute(CHILD);
+	sample(0, CHILD, PERF_RECORD_MISC_USER, CODE + 3);
 
 	AUTO(profile) struct profile *profile = stop_and_read();
 	assert_int_equal(samples_in(profile, CODE_MEMORY, NULL), 1);
+	assert_int_equal(samples_in(profile, CODE_WITHHELD, NULL), 3);
+}
+
+static void test_addresses_come_back_only_after_an_exec_and_a_check(void **state)
+{
+	assert_int_equal(script_start("faults", BY_FUNCTION, &script.user), 0);
+	script_thread(PID, script.user.uid + 1);
+	sample(0, PID, PERF_RECORD_MISC_USER, CODE);
+	script_advance(20 * MS, 0);
+	script_thread(PID, script.user.uid);
+	sample(0, PID, PERF_RECORD_MISC_USER, CODE);
+	execute(PID);
+	sample(0, PID, PERF_RECORD_MISC_USER, CODE);
+
+	AUTO(profile) struct profile *profile = stop_and_read();
 	assert_int_equal(samples_in(profile, CODE_WITHHELD, NULL), 2);
+	assert_int_equal(samples_in(profile, CODE_MEMORY, NULL), 1);
+}
+
+/* First 150,000 places once each, and then one place as often. */
+static void test_a_profile_of_many_places_is_thinned_without_favour(void **state)
+{
+	const uint64_t n = 150000;
+
+	assert_int_equal(script_start("faults", BY_FUNCTION, &script.user), 0);
+	map(0, PID, "/hot");
+	for (uint64_t i = 0; i < 2 * n; i++) {
+		sample(0, PID, PERF_RECORD_MISC_USER, i < n ? CODE + 0x1000 + i : CODE);
+		if (i % 1000 == 0)
+			script_advance(10 * MS, 0);
+	}
+
+	AUTO(profile) struct profile *profile = stop_and_read();
+	double weight = profile->events[0].weight;
+	assert_in_range(profile->n_rows, n / 5, n / 3);
+	assert_int_equal(profile->events[0].period, 40);
+	assert_near(weight * (double)samples_in(profile, CODE_MEMORY, NULL), 1.5e6, 3e4);
+	assert_near(weight * (double)samples_in(profile, CODE_FILE, "/hot"), 1.5e6, 3e4);
+	assert_int_equal(profile->events[0].lost, 0);
 }
 
 static void test_paused_samples_are_dropped_but_mappings_are_not(void **state)
@@ -174,7 +221,7 @@ static void test_the_tables_stay_within_the_quota(void **state)
 static void test_by_process_asks_for_no_address(void **state)
 {
 	assert_int_equal(script_start("cycles", SPEC(.by_process = true), &script.user), 0);
-	assert_non_null(find_source(0, true));
+	assert_non_null(find_feed(0, true));
 	FOREACH(event, script.events, script.n_events)
 		assert_false(event->request.mode & OPEN_PLACES);
 }
@@ -204,6 +251,8 @@ int main(void)
 		PLAIN(test_a_sample_that_skids_into_the_kernel_loses_its_address),
 		PLAIN(test_records_of_all_cpus_are_taken_in_order_of_time),
 		PLAIN(test_a_process_that_changes_hands_gives_no_more_addresses),
+		PLAIN(test_addresses_come_back_only_after_an_exec_and_a_check),
+		PLAIN(test_a_profile_of_many_places_is_thinned_without_favour),
 		PLAIN(test_paused_samples_are_dropped_but_mappings_are_not),
 		PLAIN(test_the_tables_stay_within_the_quota),
 		HYBRID(test_by_process_asks_for_no_address),

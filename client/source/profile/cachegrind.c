@@ -9,8 +9,8 @@
 #include "common/base/parse.h"
 #include "common/base/text.h"
 
-#define COMMAND_LENGTH 15 /* as the kernel cuts it, so that sampled processes have the same names  \
-			   */
+/* As the kernel cuts it, so that sampled processes have the same names. */
+#define COMMAND_LENGTH 15
 #define LOADED " Reading syms from "
 #define REMARK_NO_NAME "Valgrind found no symbol: the file is stripped, or the code lies in none"
 
