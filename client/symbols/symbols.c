@@ -106,7 +106,8 @@ static int compare_functions(const void *left, const void *right)
 	return (a->start > b->start) - (a->start < b->start)
 		       ?: a->has_size - b->has_size
 		       ?: (int)strspn(b->symbol, "_") - (int)strspn(a->symbol, "_")
-		       ?: a->is_global - b->is_global ?: strcmp(b->symbol, a->symbol);
+		       ?: a->is_global - b->is_global
+?: (int)strlen(b->symbol) - (int)strlen(a->symbol) ?: strcmp(b->symbol, a->symbol);
 }
 
 /* The stubs through which it calls libraries have no symbols, but sections of their own. */

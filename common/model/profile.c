@@ -6,6 +6,7 @@
 #include "common/base/text.h"
 
 #define REASON_REST "lost samples, and what each thread did after its last sample"
+#define REASON_REST_OF_TIME "any time that a hypervisor took, " REASON_REST
 #define REASON_REST_USER_ONLY "time in the kernel, which could not be sampled, and " REASON_REST
 #define REASON_WITHHELD "the process was no longer yours to trace"
 
@@ -13,7 +14,7 @@ const char *const code_kind_names[] = { "any", "kernel", "withheld", "file", "me
 
 /* The rows that make one part. */
 struct share {
-	int cpu, thread, pid;
+	int pid;
 	const char *name, *group, *remark;
 	uint64_t samples[PROFILE_MAX_EVENTS];
 	bool is_rest;
@@ -91,8 +92,6 @@ size_t profile_add_file(struct profile *profile, const struct profile_file *file
 static struct share share_of_row(const struct profile *profile, const struct profile_row *row)
 {
 	struct share share = {
-		.cpu = row->cpu,
-		.thread = row->thread,
 		.pid = profile->by_process ? row->pid : 0,
 		.name = profile->by_function ? row->function ?: PROFILE_NO_SYMBOL : row->command,
 		.group = row->binary,
@@ -109,9 +108,7 @@ static int compare_labels(const void *left, const void *right)
 {
 	const struct share *a = left, *b = right;
 
-	return (a->cpu > b->cpu) - (a->cpu < b->cpu)
-		       ?: (a->thread > b->thread) - (a->thread < b->thread)
-		       ?: (a->pid > b->pid) - (a->pid < b->pid)
+	return (a->pid > b->pid) - (a->pid < b->pid)
 		       ?: compare_optional(a->name, b->name)
 			  ?: compare_optional(a->group, b->group);
 }
@@ -145,7 +142,7 @@ static struct share *collect_shares(const struct profile *profile, size_t *ret_n
 	}
 	qsort(shares, n, sizeof(*shares), compare_sizes);
 
-	shares[n++] = (struct share){ NONE, NONE, .name = PROFILE_UNKNOWN, .is_rest = true };
+	shares[n++] = (struct share){ .name = PROFILE_UNKNOWN, .is_rest = true };
 	*ret_n = n;
 	return shares;
 }
@@ -179,8 +176,9 @@ static void estimate(const struct division *division, size_t index, const struct
 
 	if (share->is_rest) {
 		n = weight > 0 ? fmin(value->number / weight, all) : 0;
-		string_set(&value->reason,
-			   event->is_user_only ? REASON_REST_USER_ONLY : REASON_REST);
+		string_set(&value->reason, event->is_user_only       ? REASON_REST_USER_ONLY
+					   : streq(total->unit, "s") ? REASON_REST_OF_TIME
+								     : REASON_REST);
 	}
 	if (total->status == STATUS_PARTIAL)
 		string_set(&value->reason, total->reason);
@@ -290,14 +288,13 @@ static struct part *part_for(const struct profile *profile, const struct share *
 			     struct parts *parts, size_t n_earlier)
 {
 	FOREACH(part, parts->items, n_earlier) {
-		const struct share label = { part->cpu, part->thread, part->pid, part->name,
-					     .group = part->group };
+		const struct share label = { part->pid, part->name, .group = part->group };
 
-		if (compare_labels(&label, share) == 0)
+		if (part_kind(part) != PART_REGION && compare_labels(&label, share) == 0)
 			return part;
 	}
 
-	struct part *part = parts_add(parts, share->cpu, share->thread, share->name);
+	struct part *part = parts_add(parts, NONE, NONE, share->name);
 	part->pid = share->pid;
 	part->group = xstrdup(share->group);
 	part->is_function = profile->by_function;

@@ -36,9 +36,8 @@ enum code_kind {
 };
 
 struct profile_row {
-	int cpu, thread; /* NONE unless the profile is by them */
-	int pid;         /* 0 unless the profile is by process, or the code is in memory */
-	char *command;   /* NULL unless the profile is by process */
+	int pid;       /* 0 unless the profile is by process, or the code is in memory */
+	char *command; /* NULL unless the profile is by process */
 
 	enum code_kind code;
 	size_t file;

@@ -8,10 +8,6 @@ static void encode_profile_row(struct json_writer *w, const struct profile *prof
 			       const struct profile_row *row)
 {
 	jw_object(w, NULL);
-	if (row->cpu != NONE)
-		jw_uint(w, "cpu", row->cpu);
-	if (row->thread != NONE)
-		jw_uint(w, "thread", row->thread);
 	jw_optional_uint(w, "pid", row->pid);
 	jw_optional_string(w, "command", row->command);
 	jw_string(w, "code", code_kind_names[row->code]);
@@ -66,8 +62,6 @@ static void decode_profile_row(struct json_reader *r, struct json_object *json,
 	struct json_object *samples = jr_array(r, json, "samples");
 	struct profile_row *row = PUSH(profile->rows, profile->n_rows);
 
-	row->cpu = (int)jr_int(r, json, "cpu", INT_MAX, NONE);
-	row->thread = (int)jr_int(r, json, "thread", INT_MAX, NONE);
 	row->pid = (int)jr_int(r, json, "pid", INT_MAX, 0);
 	row->command = xstrdup(jr_string(r, json, "command"));
 	row->code = jr_enum(r, json, "code", code_kind_names, ARRAY_SIZE(code_kind_names));

@@ -31,7 +31,6 @@ struct sampled {
 struct record {
 	uint64_t time_ns;
 	size_t offset, event;
-	int cpu;
 	struct perf_event_header header;
 };
 
@@ -149,8 +148,7 @@ int profiler_new(const struct start_spec *spec, const struct plan *plan,
 	AUTO_FREE struct profiler *profiler = NEW(struct profiler);
 	profiler->pid = target->pid;
 	profiler->rings.account = account;
-	profiler->split = (struct split){ spec->by_cpu, spec->by_thread, spec->by_process,
-					  spec->by_function };
+	profiler->split = (struct split){ spec->by_process, spec->by_function };
 	choose_events(profiler, spec, plan, warnings);
 	if (profiler->n_events == 0) {
 		error_fill(
@@ -315,7 +313,6 @@ static void queue_record(void *userdata, const struct ring_record *record)
 		.time_ns = record->words[n_words - (header->type == PERF_RECORD_SAMPLE ? 1 : 2)],
 		.offset = profiler->queue.size,
 		.event = record->event,
-		.cpu = record->cpu,
 		.header = *header,
 	};
 	buffer_append(&profiler->queue, record->words, n_words * sizeof(uint64_t));
@@ -326,7 +323,7 @@ static void take_code_sample(struct profiler *profiler, const struct record *rec
 {
 	struct sampled *sampled = &profiler->events[record->event];
 	uint64_t address = profiler->split.function ? words[1] : 0;
-	struct code_sample sample = { .cpu = record->cpu, .event = record->event };
+	struct code_sample sample = { .event = record->event };
 
 	memcpy(&sample.task, &words[1 + profiler->split.function], sizeof(sample.task));
 	/* A sample of user mode can skid into the kernel, and its mark need not tell. */
@@ -504,7 +501,6 @@ void profiler_render(const struct profiler *profiler, struct run *run, struct st
 			"the profile outgrew MaxRingMemoryPerUser=, or a process mapped too many files: " PROFILE_UNKNOWN
 			" has all that came later; measure a shorter span");
 
-	parts_clear(&run->parts);
 	if (!profiler->split.function) {
 		AUTO(profile) struct profile *profile = profiler_read(profiler);
 

@@ -32,6 +32,6 @@ void profiler_drain(struct profiler *profiler, bool counting);
 
 /* What has been added up so far. The caller frees it. */
 struct profile *profiler_read(const struct profiler *profiler);
-/* Add warnings, and replace the run's parts, unless it takes the client to name them. */
+/* Add warnings, and the run's parts unless it takes the client to name them. */
 void profiler_render(const struct profiler *profiler, struct run *run, struct strv *warnings);
 size_t profiler_bytes(const struct profiler *profiler);

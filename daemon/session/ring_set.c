@@ -97,7 +97,7 @@ static size_t event_with_id(const struct ring_set *set, uint64_t id)
 static void pass_record(void *userdata, const struct perf_event_header *header, const void *body)
 {
 	struct drain *drain = userdata;
-	struct ring_record record = { *header, body, drain->ring->cpu, NO_EVENT };
+	struct ring_record record = { *header, body, NO_EVENT };
 
 	if (header->type == PERF_RECORD_SAMPLE) {
 		record.event = event_with_id(drain->set, record.words[0]);

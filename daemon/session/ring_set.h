@@ -31,8 +31,7 @@ struct ring_set {
 struct ring_record {
 	struct perf_event_header header;
 	const uint64_t *words; /* its body, as ring_drain gives it */
-	int cpu;
-	size_t event; /* of a sample, a loss or a throttling; else NO_EVENT */
+	size_t event;          /* of a sample, a loss or a throttling; else NO_EVENT */
 };
 
 typedef void record_reader(void *userdata, const struct ring_record *record);

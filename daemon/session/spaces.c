@@ -38,7 +38,7 @@ struct process {
 struct row_key {
 	const struct process *process;
 	uint64_t file, address;
-	int32_t cpu, thread, maps_of, code;
+	int32_t maps_of, code;
 };
 
 struct row {
@@ -388,11 +388,7 @@ bool spaces_add_sample(struct spaces *spaces, const struct code_sample *sample)
 {
 	const struct split *split = &spaces->split;
 	struct process *process = process_of(spaces, sample->task.pid);
-	struct row_key key = {
-		.process = split->process ? process : NULL,
-		.cpu = split->cpu ? sample->cpu : NONE,
-		.thread = split->thread ? sample->task.tid : NONE,
-	};
+	struct row_key key = { .process = split->process ? process : NULL };
 
 	if (spaces->is_full)
 		return false;
@@ -426,8 +422,6 @@ static void export_row(const struct row *row, struct profile *profile)
 	struct profile_row *copy = PUSH(profile->rows, profile->n_rows);
 
 	*copy = (struct profile_row){
-		.cpu = row->key.cpu,
-		.thread = row->key.thread,
 		.pid = process ? process->pid : 0,
 		.command = process && profile->by_process ? xstrdup(process->command) : NULL,
 		.code = row->key.code,

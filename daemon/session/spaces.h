@@ -10,12 +10,11 @@
 
 /* What tells one row from another. */
 struct split {
-	bool cpu, thread, process, function;
+	bool process, function;
 };
 
 struct code_sample {
 	struct task_id task;
-	int cpu;
 	size_t event;
 	bool in_kernel;
 	uint64_t address; /* in user mode */

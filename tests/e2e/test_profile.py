@@ -84,11 +84,11 @@ def test_the_usual_period_gives_an_estimate_with_its_error(ctl):
 
 
 def test_time_is_divided_too(ctl):
-    """The same instructions take varying time on a busy machine, so only the order is certain."""
-    run = profile(ctl, "shares", "spin", 100_000_000, flags=("-m", "task-clock"))
-    one, three, six = (value_of(run, name, "shares", "task-clock")["value"]
-                       for name in ("one", "three", "six"))
-    assert 0 < one < six and three > 0
+    """A busy machine moves a share by under a point. make bench holds them to three."""
+    run = profile(ctl, "shares", "spin", 100_000_000, flags=("-m", "task-clock"), user=ALICE)
+    times = [value_of(run, name, "shares", "task-clock")["value"]
+             for name in ("one", "three", "six")]
+    assert [time / sum(times) for time in times] == pytest.approx([0.1, 0.3, 0.6], abs=0.08)
     assert run["metrics"]["task-clock"]["status"] == "counted"
     assert_parts_add_up(run, "task-clock")
 
@@ -267,6 +267,14 @@ def test_a_gate_on_simulated_instructions_names_the_function(ctl, folder):
     gate = ctl("compare", "extra=0", "extra=5", "--fail-above", "simulated-instructions=2%",
                status=1)
     assert re.search(r"three \(shares\) accounts for (99|100)%", gate.stderr)
+
+
+def test_a_gate_on_sampled_counts_names_the_function(ctl):
+    gate = ctl("bench", "-N", "-r", 3, "--by", "function", "-m", "page-faults", "-L", "extra", "0,5",
+               "--against", "extra", "--fail-above", "page-faults=2%", "shares touch 2000 {extra}",
+               status=1, user=ALICE)
+    share = re.search(r"failed: .*three \(shares\) accounts for (\d+)%", gate.stderr)
+    assert share and int(share[1]) >= 80, gate.stderr
 
 
 def test_without_the_symbol_reader_the_files_are_still_told(ctl, folder):

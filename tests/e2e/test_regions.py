@@ -52,7 +52,7 @@ def program(request, python):
 
 
 def regions(run):
-    return {part["name"]: part for part in run.get("parts", []) if part["group"] == "region"}
+    return {part["name"]: part for part in run.get("parts", []) if part.get("group") == "region"}
 
 
 def measure(ctl, *command):
@@ -134,6 +134,29 @@ def test_each_run_of_a_benchmark_has_its_own_regions(ctl):
         for found in map(regions, variant["runs"]):
             assert list(found) == ["a"] and number(found["a"], "calls") == calls
             assert number(found["a"], "page-faults") == pytest.approx(pages, abs=20)
+
+
+@pytest.mark.parametrize("region, status", [("grows", 1), ("stays", 0), ("absent", 2)])
+def test_a_region_is_gated_like_the_whole(ctl, region, status):
+    for pages in (1000, 1500):
+        ctl("run", "-r", 3, "-m", "page-faults", "--tag", f"pages={pages}", "regions",
+            "+first", "-first", "+grows", pages, "-grows", "+stays", 1000, "-stays")
+    gate = ctl("compare", "pages=1000", "pages=1500", "--fail-above",
+               f"page-faults=20%@region:{region}", status=status)
+    assert region in gate.stdout + gate.stderr
+
+
+@pytest.mark.parametrize("by", ["function", "process"])
+def test_regions_stay_out_of_the_sum_of_parts(ctl, by):
+    run = first_run(ctl.json("run", "--by", by, "-m", "page-faults", "regions", "+a", 900, "-a"))
+    assert number(regions(run)["a"], "page-faults") == pytest.approx(900, abs=30)
+    assert sum(number(part, "page-faults") for part in run["parts"]
+               if part.get("group") != "region") == pytest.approx(number(run, "page-faults"))
+
+
+def test_regions_stay_out_of_perfs_formats(ctl):
+    done = ctl("run", "-x,", "--no-save", "-m", "page-faults", "regions", "+a", 900, "-a")
+    assert done.stdout.count("page-faults") == 1
 
 
 def test_python_regions_end_after_an_exception(ctl, python):

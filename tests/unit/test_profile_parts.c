@@ -25,7 +25,7 @@ static struct profile_row *add_row(struct profile *profile, const char *name, ui
 {
 	struct profile_row *row = PUSH(profile->rows, profile->n_rows);
 
-	*row = (struct profile_row){ NONE, NONE, .function = name, .samples = { first, second } };
+	*row = (struct profile_row){ .function = name, .samples = { first, second } };
 	return row;
 }
 
@@ -106,7 +106,7 @@ static void test_a_profile_survives_the_wire(void **state)
 
 		row->code = code;
 		row->address = (INT64_MAX - 1) - code;
-		row->cpu = row->pid = row->maps_of = code;
+		row->pid = row->maps_of = code;
 	}
 	encode_profile(&(struct json_writer){ .out = &first }, NULL, profile);
 	assert_int_equal(json_parse(first.data, first.size, SIZE_MAX, &json, reader.err), 0);

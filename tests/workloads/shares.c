@@ -25,8 +25,9 @@ static inline __attribute__((always_inline)) UNCHECKED void work(long n)
 	long page = getpagesize();
 
 	if (!touches) {
-		while (n-- > 0)
-			__asm__ volatile("" : "+r"(n));
+		/* Each round waits for the last one's product, so its time is the same anywhere. */
+		for (unsigned long x = 3; n-- > 0; x *= x)
+			__asm__ volatile("" : "+r"(x));
 		return;
 	}
 
@@ -57,9 +58,14 @@ static DISTINCT UNCHECKED void six(long n)
 
 static void do_all(long n, long percent)
 {
-	one(n);
-	three(n, percent);
-	six(n);
+	/* In turns, so that a machine's changes of speed hit all three alike. */
+	long turns = touches ? 1 : 50;
+
+	for (long i = 0; i < turns; i++) {
+		one(n / turns);
+		three(n / turns, percent);
+		six(n / turns);
+	}
 }
 
 int main(int argc, char **argv)

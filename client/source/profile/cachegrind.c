@@ -36,8 +36,6 @@ static struct profile_row *begin_function(struct profile *profile, int pid, cons
 	bool has_name = !streq(name, "???");
 
 	*row = (struct profile_row){
-		.cpu = NONE,
-		.thread = NONE,
 		.pid = pid,
 		.command = profile->by_process ? xstrdup(command ?: PROFILE_UNKNOWN) : NULL,
 		.function = profile->by_function && has_name ? profile_keep(profile, name) : NULL,

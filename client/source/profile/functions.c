@@ -173,7 +173,6 @@ int functions_finish(struct functions *functions, struct connection *connection,
 	if (r < 0)
 		return r;
 	name_rows(functions, profile, warnings);
-	parts_clear(&run->parts);
 	profile_add_parts(profile, run);
 	return 0;
 }

@@ -16,7 +16,7 @@ struct functions {
 /* Call it as soon as Start has been answered. `pidfd` is the one that was sent, if any was. */
 void functions_begin(struct functions *functions, const struct start_spec *spec, int pidfd);
 /*
- * Once `run` has the session's totals, replace its parts. If the daemon no longer has the
+ * Once `run` has the session's totals, add its parts. If the daemon no longer has the
  * profile, or names cannot be found, the totals stand, and there is a warning.
  */
 int functions_finish(struct functions *functions, struct connection *connection, const char *id,

@@ -19,6 +19,7 @@ struct line {
 	size_t n_parts;
 	struct metrics sum;
 	double size, variance; /* of the metric that the table is sorted by */
+	uint32_t most_samples; /* of any metric in any run */
 };
 
 struct lines {
@@ -55,9 +56,7 @@ static int compare_line_labels(const void *left, const void *right)
 {
 	const struct part *a = left, *b = right;
 
-	return a->cpu - b->cpu
-		       ?: a->thread - b->thread
-		       ?: a->pid - b->pid
+	return a->pid - b->pid
 		       ?: strcmp(a->name ?: "", b->name ?: "")
 			  ?: strcmp(a->group ?: "", b->group ?: "");
 }
@@ -66,16 +65,17 @@ static int compare_line_sizes(const void *left, const void *right)
 {
 	const struct line *a = *(struct line *const *)left, *b = *(struct line *const *)right;
 
-	return (a->size < b->size) - (a->size > b->size) ?: compare_line_labels(a, b);
+	return (a->size < b->size) - (a->size > b->size)
+		?: (a->most_samples < b->most_samples) - (a->most_samples > b->most_samples)
+		?: compare_line_labels(a, b);
 }
 
 static void add_to_line(struct lines *lines, const struct part *part)
 {
 	struct part label = *part;
 
-	/* Pids and tids differ from run to run. */
+	/* Pids differ from run to run. */
 	label.pid = lines->keeps_pids ? part->pid : 0;
-	label.thread = lines->n_runs == 1 ? part->thread : NONE;
 	struct line *line = tree_find(&lines->by_label, &label);
 	if (!line) {
 		line = *PUSH(lines->items, lines->n) = NEW(struct line);
@@ -91,6 +91,8 @@ static void add_to_line(struct lines *lines, const struct part *part)
 		lines->is_sampled |= key->status == STATUS_SCALED;
 		lines->has_errors |= key->error > 0;
 	}
+	FOREACH(value, part->metrics.values, part->metrics.n)
+		line->most_samples = MAX(line->most_samples, value->n_samples);
 	line->n_parts++;
 	lines->has_functions |= part->is_function;
 	metrics_accumulate(&line->sum, &part->metrics);
@@ -148,12 +150,8 @@ static char *line_title(const struct lines *lines, const struct line *line)
 	size_t length = strlen(label->name ?: "");
 	bool is_cut = length > LONGEST_TITLE;
 
-	if (label->cpu != NONE)
-		buffer_printf(&title, "cpu %d ", label->cpu);
 	if (label->pid > 0)
-		buffer_printf(&title, label->thread != NONE ? "%d/" : "%d ", label->pid);
-	if (label->thread != NONE)
-		buffer_printf(&title, "%d ", label->thread);
+		buffer_printf(&title, "%d ", label->pid);
 	/* Do not cut inside a character. */
 	for (length = MIN(length, LONGEST_TITLE);
 	     is_cut && length > 0 && (label->name[length] & 0xc0) == 0x80;)
@@ -235,6 +233,17 @@ static void add_other_lines(struct grid *grid, const struct lines *lines, size_t
 	metrics_clear(&rest.sum);
 }
 
+/* A function with no share, and one stray sample of another metric, is not worth a line. */
+static size_t count_shown(const struct lines *lines)
+{
+	size_t n = MIN(lines->n, MOST_LINES);
+
+	while (lines->has_functions && lines->has_errors && n > 1 &&
+	       lines->items[n - 1]->size == 0 && lines->items[n - 1]->most_samples <= 1)
+		n--;
+	return n + 1 == lines->n ? lines->n : n;
+}
+
 void profile_table_print(const struct view *view, const struct variant *variant, bool markdown,
 			 struct strv *notes)
 {
@@ -245,7 +254,7 @@ void profile_table_print(const struct view *view, const struct variant *variant,
 	if (lines.n == 0)
 		return;
 
-	size_t n_shown = lines.n > MOST_LINES + 1 ? MOST_LINES : lines.n;
+	size_t n_shown = count_shown(&lines);
 	grid.alignment = lines.has_functions ? "llr" : "lr";
 	grid_add_header(&grid, lines.has_functions ? "function\tin" : "process");
 	if (lines.key[0])
