@@ -21,5 +21,5 @@ set -- --headless --disable-gpu --no-first-run --disable-background-networking \
 	--disable-component-update --disable-sync --hide-scrollbars
 # Chromium's sandbox refuses to run as root.
 [ "$(id -u)" -ne 0 ] || set -- "$@" --no-sandbox
-chromium "$@" --user-data-dir="$scratch/profile" --window-size=1000,1000 \
+chromium "$@" --user-data-dir="$scratch/profile" --window-size=1000,1060 \
 	--screenshot="$docs/reports.png" "file://$scratch/page.html"

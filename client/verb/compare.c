@@ -87,25 +87,6 @@ static int find_tagged(const struct invocation *call, struct connection **connec
 	return r;
 }
 
-/* Among results of one date, the one that was named later stays the newer. */
-static void sort_newest_first(struct results *results)
-{
-	AUTO_FREE int64_t *dates = xcalloc(results->n + 1, sizeof(*dates));
-
-	for (size_t i = 0; i < results->n; i++) {
-		struct result *result = results->items[i];
-		int64_t date = stored_date_ms(result->created_at ?: "");
-		size_t at = i;
-
-		for (; at > 0 && dates[at - 1] < date; at--) {
-			dates[at] = dates[at - 1];
-			results->items[at] = results->items[at - 1];
-		}
-		dates[at] = date;
-		results->items[at] = result;
-	}
-}
-
 /* What all the arguments but the last one name, the newest first. */
 static int find_earlier(const struct invocation *call, struct connection **connection,
 			const struct result *new, struct results *into, struct error *err)
@@ -126,7 +107,7 @@ static int find_earlier(const struct invocation *call, struct connection **conne
 		if (result && !(is_window && results_are_one(result, new)))
 			*PUSH(into->items, into->n) = STEAL(result);
 	}
-	sort_newest_first(into);
+	results_sort(into);
 	if (r < 0 || into->n > 0)
 		return r;
 	error_fill(err, ERROR_LOCAL, "", "the window is empty: there is no result but the new one");

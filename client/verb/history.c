@@ -15,6 +15,7 @@
 struct options {
 	uint64_t limit;
 	const char *benchmark;
+	bool keep_order;
 };
 
 struct gathering {
@@ -39,49 +40,42 @@ static void add_result(struct gathering *gathering, const struct result *result)
 		variant_metric_names(variant, &gathering->seen);
 }
 
-static int gather_named(const struct invocation *call, struct gathering *into, struct error *err)
-{
-	AUTO(connection) struct connection *connection = NULL;
-	int64_t latest = 0;
-	bool is_in_order = true;
-
-	FOREACH(name, call->args.items, call->args.n) {
-		AUTO(result) struct result *result = NULL;
-
-		int r = selector_resolve(&call->shared.address, &connection, *name, STORED_TOTALS,
-					 &result, err);
-		if (r < 0)
-			return r;
-		add_result(into, result);
-
-		int64_t date = result->origin == ORIGIN_IMPORTED
-				       ? latest
-				       : stored_date_ms(result->created_at ?: "");
-		is_in_order &= date >= latest;
-		latest = date;
-	}
-	if (!is_in_order)
-		log_notice(
-			"the results are shown in the order given, which is not the order in which they were measured");
-	return 0;
-}
-
 /* A trend needs no parts, and they can be most of a result. */
-static void drop_parts(struct result *result)
+static void keep(struct results *results, struct result *result)
 {
 	FOREACH(variant, result->variants, result->n_variants)
 		FOREACH(run, variant->runs, variant->n_runs)
 			parts_clear(&run->parts);
+	*PUSH(results->items, results->n) = result;
 }
 
-static int gather_stored(const struct invocation *call, struct gathering *into, struct error *err)
+/* Both find_ functions give the newest result first. */
+static int find_named(const struct invocation *call, struct results *into, struct error *err)
 {
-	struct history *history = &into->history;
+	AUTO(connection) struct connection *connection = NULL;
+
+	for (size_t i = call->args.n; i-- > 0;) {
+		struct result *result;
+
+		int r = selector_resolve(&call->shared.address, &connection, call->args.items[i],
+					 STORED_TOTALS, &result, err);
+		if (r < 0)
+			return r;
+		keep(into, result);
+	}
+	if (!((const struct options *)call->own)->keep_order && results_sort(into))
+		log_notice(
+			"the results were sorted by when they were measured; --keep-order shows them as given");
+	return 0;
+}
+
+static int find_stored(const struct invocation *call, struct history *history, struct results *into,
+		       struct error *err)
+{
 	size_t limit = MIN(((const struct options *)call->own)->limit ?: DEFAULT_LIMIT, UINT32_MAX);
 	size_t listed = limit + 1 + (history->benchmark ? MOST_PASSED_OVER : 0);
 	AUTO(connection) struct connection *connection = NULL;
 	SCOPED(entries) struct entries entries = { 0 };
-	SCOPED(results) struct results results = { 0 };
 
 	int r = address_connect(&call->shared.address, 0, &connection, err);
 	r = r ?: stored_list_measured(connection, &call->shared.tags, listed, &entries, err);
@@ -94,15 +88,23 @@ static int gather_stored(const struct invocation *call, struct gathering *into, 
 			r = 0; /* deleted since it was listed */
 		if (!result || !history_wants(history, result))
 			continue;
-		if (results.n == limit) {
+		if (into->n == limit) {
 			history->is_cut = true;
 			break;
 		}
-		drop_parts(result);
-		*PUSH(results.items, results.n) = STEAL(result);
+		keep(into, STEAL(result));
 	}
 	if (history->is_cut)
-		log_notice("only the newest %zu results were read; -n reads more", results.n);
+		log_notice("only the newest %zu results were read; -n reads more", into->n);
+	return r;
+}
+
+static int gather(const struct invocation *call, struct gathering *into, struct error *err)
+{
+	SCOPED(results) struct results results = { 0 };
+
+	int r = call->args.n > 0 ? find_named(call, &results, err)
+				 : find_stored(call, &into->history, &results, err);
 	for (size_t i = results.n; i-- > 0;)
 		add_result(into, results.items[i]);
 	return r;
@@ -162,7 +164,7 @@ static int history_run(struct invocation *call, struct error *err)
 		strv_add(&gathering.metrics, "wall-clock");
 
 	int r = output_open_report(shared->output, shared->format, printers, &output, err);
-	r = r ?: (call->args.n > 0 ? gather_named : gather_stored)(call, &gathering, err);
+	r = r ?: gather(call, &gathering, err);
 	r = r ?: check_found(call, &gathering, err);
 	history_finish(&gathering.history);
 	return r ?: output_report(output, &gathering.history, err);
@@ -174,6 +176,8 @@ static const struct flag flags[] = {
 	{ 'b', "benchmark", "NAME",
 	  "Only the variants with this name, or this value of a parameter", flag_string,
 	  offsetof(struct options, benchmark) },
+	{ 0, "keep-order", NULL, "Take named results as given, not by when they were measured",
+	  flag_bool, offsetof(struct options, keep_order) },
 	{ 0 },
 };
 

@@ -381,6 +381,8 @@ def test_new_and_gone_benchmarks(offline, folder):
     assert "--allow-missing" in offline(*gate, status=2).stderr
     document = offline.json(*gate, "--allow-missing")
     assert (document["added"], document["gone"]) == (["c"], ["b"])
+    assert "Gate: passed (1 passed, 1 new and not judged, 1 gone)" in offline(
+        *gate, "--allow-missing").stdout
     offline(*gate[:3], "--allow-missing", "--fail-above", "wall-clock=1%@c", status=2)
     offline("compare", suite(folder, a=(BASE, BASE), b=(BASE,)), "--against", "build", *GATE,
             status=2)
@@ -444,6 +446,22 @@ def test_history_leads_with_its_steps(ctl, folder):
     assert [(step["id"], step["index"]) for step in trend["steps"]] == [(ids[8], 8)]
     assert "no step" in ctl("history", "-n", "8").stdout.splitlines()[0]
     assert ctl.json("history", "-n", "8")["truncated"]
+
+
+def test_history_of_files_goes_by_when_they_were_measured(offline, folder):
+    def means(*arguments):
+        (trend,) = offline.json("history", *arguments)["trends"]
+        return [point["summary"]["mean"] for point in trend["points"]]
+
+    files = [single(folder, [n], **day(n)) for n in (1, 10, 2)]
+    assert means(*files) == [1, 2, 10] and means("--keep-order", *files) == [1, 10, 2]
+    assert "--keep-order" in offline("history", *files).stderr
+    assert means(hyperfine(folder, ("v", [5], {})), *files) == [5, 1, 10, 2]
+
+
+def test_the_last_of_another_tools_files_is_the_newest(offline, folder):
+    files = [hyperfine(folder, ("v", [n] * 5000, {})) for n in (1, 2, 3, 4)]
+    assert only_change(offline.json("compare", "--window", "1", *files))["base"]["mean"] == 3
 
 
 def test_history_of_many_names(offline, folder):

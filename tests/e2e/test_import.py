@@ -133,7 +133,7 @@ def test_appended_runs_and_foreign_lines(offline):
                            "# started on Sat\n\n3,,cs,5,100.00,,\n")
     assert [numbers(run) for run in result["variants"][0]["runs"]] == [
         {"cs": 1, "cs#2": 2}, {"cs": 3}]
-    assert "passed over: 1, from line 3" in warnings(result)
+    assert "passed over in 1 line, from line 3" in warnings(result)
 
 
 @pytest.mark.parametrize("value", ["1.234", "1,234", "", "-5", "1e5"])
@@ -203,7 +203,27 @@ def test_perf_stats_table(offline, grouping):
     cycles = run["metrics"]["cycles:u"]
     assert (cycles["status"], cycles["standardError"], "readings" in cycles) == ("scaled", 2e7, False)
     assert run["metrics"]["wall-clock"]["standardError"] == pytest.approx(0.012)
-    assert "passed over: 3, from line 1" in warnings(result)
+    assert "passed over in 3 lines, from line 1" in warnings(result)
+
+
+@pytest.mark.parametrize("start", ["", "CPU0", "  1.000000000 S0  2"])
+def test_a_rows_remarks_may_follow_its_last_metric(offline, start):
+    run = first_run(read(offline, f""" Performance counter stats for 'x':
+{start}    1,000      instructions  #  2.00  insn per cycle
+{start}                             #  0.10  stalled cycles per insn  ( +-  1.00% )  (60.00%)
+{start}      500      branches      #  4.3 M/sec
+{start}          TopdownL1          #  11.9 %  tma_bad_speculation
+{start}                             #  19.6 %  tma_frontend_bound  (63.97%)
+"""))
+    assert [(number(run, name), run["metrics"][name]["status"])
+            for name in ("instructions", "branches")] == [(1000, "scaled"), (500, "counted")]
+    assert start or run["metrics"]["instructions"]["standardError"] == 10
+
+
+@pytest.mark.parametrize("margin", ["> ", "  # ", "2026-03-01T10:00:{:02}.5Z "])
+def test_a_table_in_a_mail_or_a_log(offline, margin):
+    text = "".join(margin.format(n) + line for n, line in enumerate(TABLE.splitlines(True)))
+    assert read(offline, text)["variants"] == read(offline, TABLE)["variants"]
 
 
 def test_a_table_with_two_meanings_of_a_mark_is_refused(offline):
@@ -304,7 +324,7 @@ def test_hyperfines_running_peak_is_an_upper_bound(offline, peaks, bounds):
 def test_a_shells_trace_in_a_radar_log(offline):
     line = "radar::measurement=" + RADAR.splitlines()[0]
     result = read(offline, f'+ echo "radar::measurement=$x"\n+ echo \'{line}\'\n{line}\n')
-    assert numbers(first_run(result)) == {"wall-clock": 1.5} and "over: 2" in warnings(result)
+    assert numbers(first_run(result)) == {"wall-clock": 1.5} and "in 2 lines" in warnings(result)
 
 
 def test_hyperfine(offline):

@@ -223,6 +223,30 @@ int selector_search(const struct address *address, struct connection **connectio
 	return r < 0 ? r : place_blame(&place, search(&place, filter, into, err), err);
 }
 
+bool results_sort(struct results *results)
+{
+	AUTO_FREE int64_t *dates = xcalloc(results->n + 1, sizeof(*dates));
+	bool has_moved = false;
+
+	FOREACH(result, results->items, results->n)
+		if ((*result)->origin == ORIGIN_IMPORTED && !(*result)->id)
+			return false;
+	for (size_t i = 0; i < results->n; i++) {
+		struct result *result = results->items[i];
+		int64_t date = stored_date_ms(result->created_at ?: "");
+		size_t at = i;
+
+		for (; at > 0 && dates[at - 1] < date; at--) {
+			dates[at] = dates[at - 1];
+			results->items[at] = results->items[at - 1];
+		}
+		dates[at] = date;
+		results->items[at] = result;
+		has_moved |= at < i;
+	}
+	return has_moved;
+}
+
 void results_clear(struct results *results)
 {
 	FOREACH(result, results->items, results->n)

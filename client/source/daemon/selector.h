@@ -36,6 +36,11 @@ struct results {
 int selector_search(const struct address *address, struct connection **connection,
 		    const char *selector, const struct selector_filter *filter,
 		    struct results *into, struct error *err);
+/*
+ * Put the one measured last first, and return whether any moved. Results of one date keep their
+ * order. So do all, if one is another tool's file, whose date is only that of reading it.
+ */
+bool results_sort(struct results *results);
 void results_clear(struct results *results);
 
 /*

@@ -42,8 +42,9 @@ void lines_warn(const struct lines *lines, const char *ours, struct strv *warnin
 	if (lines->n_foreign > 0)
 		strv_add_once(
 			warnings,
-			"%s: lines with other text than %s, which was passed over: %zu, from line %zu on",
-			input_name(lines->input), ours, lines->n_foreign, lines->first_foreign);
+			"%s: text other than %s was passed over in %zu line%s, from line %zu on",
+			input_name(lines->input), ours, lines->n_foreign,
+			lines->n_foreign == 1 ? "" : "s", lines->first_foreign);
 }
 
 void lines_clear(struct lines *lines)

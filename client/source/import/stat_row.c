@@ -592,8 +592,13 @@ enum row_kind stat_row_parse_table(const char *line, struct stat_row *row)
 	const char *value = isdigit((unsigned char)*start) || *start == '<' ? start : NULL;
 	enum row_kind kind = match_table_count(value, row);
 
-	if (kind == ROW_FOREIGN)
-		kind = match_table_count(scan_table_place(start, row), row);
+	if (kind == ROW_FOREIGN) {
+		const char *behind_place = scan_table_place(start, row);
+
+		kind = match_table_count(behind_place, row);
+		if (behind_place && is_group_of_cpus(row->place))
+			start = behind_place;
+	}
 	if (row->has_time)
 		row->mark = line[strspn(line, DIGITS)];
 	if (kind != ROW_FOREIGN)
@@ -610,6 +615,25 @@ enum row_kind stat_row_parse_table(const char *line, struct stat_row *row)
 		    isalpha((unsigned char)*scan_blanks(scan_word(word))))
 			return ROW_DAMAGED;
 	return ROW_DERIVED;
+}
+
+bool stat_row_continue(const char *line, struct stat_row *row)
+{
+	struct stat_row ignored;
+	const char *at = scan_blanks(scan_time(scan_blanks(line), "", &ignored));
+	struct printed p = { .status = row->cell.unread ? STATUS_NOT_COUNTED : row->cell.status,
+			     .value = row->cell.printed,
+			     .percent = 100,
+			     .running_ns = -1 };
+
+	if (*at != '#')
+		at = scan_table_place(at, &ignored);
+	if (!at || *at != '#')
+		return false;
+	read_remarks(at, &p, row);
+	if (p.percent < 100 || (p.percent == 100 && p.variation > 0))
+		make_cell(&p, row);
+	return true;
 }
 
 bool stat_row_starts_table(const char *line)

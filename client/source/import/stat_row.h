@@ -37,5 +37,10 @@ enum row_kind stat_row_parse_tail(const char *line, const char *separator,
 enum row_kind stat_row_parse_json(const char *line, struct stat_row *ret_row);
 /* The lines of elapsed, user and system time give the rows of perf's events for those. */
 enum row_kind stat_row_parse_table(const char *line, struct stat_row *ret_row);
+/*
+ * Whether a line of a table is a further metric of the row above. perf puts a row's spread and
+ * percentage after its last metric, so those go into the row.
+ */
+bool stat_row_continue(const char *line, struct stat_row *row);
 /* Whether it is the title of a table, or the header of one with intervals. */
 bool stat_row_starts_table(const char *line);

@@ -1,4 +1,6 @@
 /* The output of perf stat, as a table or with -x or -j: lines into rounds, and rounds into runs. */
+#include <ctype.h>
+
 #include "client/source/import/accumulator.h"
 #include "client/source/import/index.h"
 #include "client/source/import/lines.h"
@@ -41,6 +43,9 @@ struct stat_text {
 		TABLE_OF_INTERVALS,
 		TABLE_ENDED
 	} table;
+	struct stat_row open_row; /* the table's last, which the next line may continue */
+	bool has_open_row;
+	char margin[128]; /* what a log or a mail has put before each of its lines */
 	uint32_t n_repeats;
 	char mark;
 	size_t grouped_at[2]; /* a line in which a dot, or a comma, was taken for thousands */
@@ -216,8 +221,6 @@ static enum row_kind parse_table(struct stat_text *t, struct stat_row *row)
 		return kind;
 	if (is_seconds && t->table == TABLE_OF_TOTALS)
 		t->table = TABLE_ENDED;
-	row->cell.n_runs = t->n_repeats;
-	row->is_mean |= t->n_repeats > 1;
 	/* A last line may have lost the end of its name, or its percentage. */
 	return t->lines.is_cut && t->table == TABLE_OF_TOTALS && !strchr(t->lines.line.data, '#')
 		       ? ROW_DAMAGED
@@ -297,9 +300,19 @@ static int hold_row(struct stat_text *t, const struct stat_row *row, struct erro
 	return 0;
 }
 
+static int close_row(struct stat_text *t, struct error *err)
+{
+	if (!t->has_open_row)
+		return 0;
+	t->has_open_row = false;
+	t->open_row.cell.n_runs = t->n_repeats;
+	t->open_row.is_mean |= t->n_repeats > 1;
+	return take_row(t, &t->open_row, err);
+}
+
 static int start_run(struct stat_text *t, struct error *err)
 {
-	int r = release_rows(t, err);
+	int r = close_row(t, err) ?: release_rows(t, err);
 
 	if (r >= 0)
 		r = end_run(t, err);
@@ -341,17 +354,40 @@ static int take_count(struct stat_text *t, const struct stat_row *row, struct er
 	int r = release_rows(t, err);
 	if (r >= 0)
 		r = check_marks(t, row, err);
-	return r < 0 ? r : take_row(t, row, err);
+	t->open_row = *row;
+	t->has_open_row = true;
+	return r < 0 || t->table ? r : close_row(t, err);
+}
+
+/* perf starts a new line for a table's title, so whatever precedes the title is a margin. */
+static const char *behind_margin(struct stat_text *t)
+{
+	const char *line = t->lines.line.data, *title = strstr(line, TABLE_TITLE);
+	size_t n = 0;
+
+	if (title) {
+		snprintf(t->margin, sizeof(t->margin), "%.*s", (int)(title - line), line);
+		text_trim(t->margin);
+	}
+	/* The digits of a time stamp differ. */
+	while (t->margin[n] && (line[n] == t->margin[n] || (isdigit((unsigned char)line[n]) &&
+							    isdigit((unsigned char)t->margin[n]))))
+		n++;
+	return t->margin[n] ? line : line + n;
 }
 
 static int take_line(struct stat_text *t, struct error *err)
 {
+	buffer_consume(&t->lines.line, (size_t)(behind_margin(t) - t->lines.line.data));
 	if (strchr(t->lines.line.data, '\xc2') && !t->separator[0])
 		lines_plain_spaces(&t->lines);
 
 	const char *line = t->lines.line.data, *text = line + strspn(line, " \t\r");
 	struct stat_row row;
 
+	int r = t->has_open_row && stat_row_continue(line, &t->open_row) ? 0 : close_row(t, err);
+	if (r < 0)
+		return r;
 	if (text_after(text, RUN_HEADER))
 		return start_run(t, err);
 	if (stat_row_starts_table(line))

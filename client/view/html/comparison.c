@@ -47,9 +47,9 @@ void html_verdict(FILE *out, const struct comparison *comparison)
 
 static void print_table(FILE *out, const struct changes *changes)
 {
-	SCOPED(grid) struct grid grid = { .alignment = "llrrrrl" };
+	SCOPED(grid) struct grid grid = { .alignment = "llr" };
 
-	grid_add_header(&grid, "metric\tverdict\tchange\t95% interval\tbase\tnew\tnote");
+	grid_add_header(&grid, "metric\tverdict\tchange\t95% interval\tbase\tnew");
 	FOREACH(change, changes->items, changes->n) {
 		AUTO_FREE char *base = html_observations_text(&change->base);
 		AUTO_FREE char *new = html_observations_text(&change->new);
@@ -59,10 +59,12 @@ static void print_table(FILE *out, const struct changes *changes)
 		html_add_change(&grid, change);
 		grid_add(&grid, html_observations_style(&change->base), "%s", base);
 		grid_add(&grid, html_observations_style(&change->new), "%s", new);
-
-		grid_add(&grid, STYLE_DIM, "%s", change_remark(change) ?: "");
 	}
 	page_table(out, &grid);
+	FOREACH(change, changes->items, changes->n)
+		if (change_remark(change))
+			page_element(out, "p", "note", "%s: %s", change->metric,
+				     change_remark(change));
 }
 
 static void print_changes(FILE *out, const struct changes *changes)

@@ -132,6 +132,14 @@ static double margin_of(const struct profile *profile, const struct entry_sum *e
 	return ERRORS_IN_INTERVAL * entry->value->error / (double)profile->n_runs;
 }
 
+/* The whisker already says that a sampled value is an estimate. */
+static enum status status_to_draw(const struct value *value)
+{
+	bool is_sampled = value->n_samples > 0 || value->error > 0;
+
+	return is_sampled && value->status == STATUS_SCALED ? STATUS_COUNTED : value->status;
+}
+
 static void print_entry(FILE *out, const struct axis *x, const struct profile *profile,
 			const struct entry_sum *entry)
 {
@@ -147,10 +155,7 @@ static void print_entry(FILE *out, const struct axis *x, const struct profile *p
 	if (value->n_samples > 0)
 		buffer_printf(&text, ", %s samples", units_plain(value->n_samples).text);
 	lane_begin_with(out, x, entry->part->name ?: "unnamed", detail);
-	/* The whisker says that it is an estimate. */
-	lane_bar(out, x, mean,
-		 value->n_samples > 0 && value->status == STATUS_SCALED ? STATUS_COUNTED
-									: value->status);
+	lane_bar(out, x, mean, status_to_draw(value));
 	lane_whisker(out, x, (struct extent){ mean - margin, mean + margin, true }, "mean");
 	lane_end(out, "", text.data);
 }
@@ -171,8 +176,7 @@ static void print_figure(FILE *out, struct profile *profile, const char *metric,
 					    margin_of(profile, entry));
 		if (entry->value->n_samples > 0)
 			strv_add_once(&remarks, "estimated from samples, with 95%% intervals");
-		if (entry->value->n_samples == 0 || entry->value->status != STATUS_SCALED)
-			used |= 1U << entry->value->status;
+		used |= 1U << status_to_draw(entry->value);
 	}
 	qsort(profile->entries, profile->n, sizeof(*profile->entries), largest_first);
 	if (profile->n_runs > 1)

@@ -247,7 +247,7 @@ static bool has_number(const struct result *result, const char *metric)
 	return false;
 }
 
-/* The first metric and the gated ones stand open. After a scan's plots, none does. */
+/* The gated metrics stand open. So do time and the first metric, unless a scan has plotted them. */
 static void print_runs(FILE *out, const struct result *result, const struct comparison *gate)
 {
 	SCOPED(comparison) struct comparison within = { 0 };
@@ -260,7 +260,8 @@ static void print_runs(FILE *out, const struct result *result, const struct comp
 	bool is_scan = html_scan(out, result, &names);
 	page_element(out, "h2", NULL, "Runs");
 	FOREACH(name, names.items, names.n) {
-		bool is_folded = is_scan || (name > names.items && !is_gated(gate, *name));
+		bool leads = name == names.items || streq(*name, "wall-clock");
+		bool is_folded = !is_gated(gate, *name) && (is_scan || !leads);
 
 		if (!has_number(result, *name))
 			continue;

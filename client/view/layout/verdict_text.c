@@ -93,26 +93,24 @@ char *comparison_describe_judgement(const struct comparison *comparison, const s
 
 char *text_of_outcome(const struct comparison *comparison)
 {
-	struct buffer text = { 0 };
-	size_t total = 0;
+	SCOPED(strv) struct strv counts = { 0 };
+	size_t total = comparison->added.n + comparison->gone.n;
 
-	buffer_printf(&text, "Gate: %s", outcome_names[comparison->outcome]);
-	FOREACH(pair, comparison->pairs, comparison->n_pairs)
-		total += pair->n_judgements;
-	if (total < 2)
-		return buffer_steal(&text);
-
-	const char *before = " (";
 	for (int outcome = OUTCOME_UNJUDGED; outcome >= OUTCOME_PASSED; outcome--) {
 		size_t n = comparison_count(comparison, outcome);
 
-		if (n == 0)
-			continue;
-		buffer_printf(&text, "%s%zu %s", before, n, outcome_names[outcome]);
-		before = ", ";
+		if (n > 0)
+			strv_add_once(&counts, "%zu %s", n, outcome_names[outcome]);
+		total += n;
 	}
-	buffer_putc(&text, ')');
-	return buffer_steal(&text);
+	if (comparison->added.n > 0)
+		strv_add_once(&counts, "%zu new and not judged", comparison->added.n);
+	if (comparison->gone.n > 0)
+		strv_add_once(&counts, "%zu gone", comparison->gone.n);
+
+	AUTO_FREE char *list = strv_join(&counts, ", ");
+	return xasprintf(total > 1 ? "Gate: %s (%s)" : "Gate: %s",
+			 outcome_names[comparison->outcome], list);
 }
 
 static void add_gain(struct buffer *text, const struct change *change)
