@@ -215,8 +215,7 @@ static int start(struct error *err)
 	int r = load_settings(err);
 	if (r == 0)
 		r = server_bind(options->socket, err);
-	/* Root can make it anywhere only while it has its capabilities. The store reports a
-	 * failure. */
+	/* Now, while root still has its capabilities. The store reports a failure. */
 	if (r == 0 && !options->is_private)
 		file_make_directories(options->state_directory, S_IRWXU);
 	if (r == 0)

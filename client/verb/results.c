@@ -125,9 +125,7 @@ static int reshape(struct result *result, const struct show_options *own, bool i
 	if ((cuts || own->interval_ns) && last_moment_ns(result) == 0) {
 		error_fill(err, ERROR_LOCAL, "",
 			   "--from, --to and -I need a result with intervals");
-		return error_advise(
-			err, -EINVAL,
-			"measure with -I; a running session shows its own in perfmonctl watch");
+		return error_advise(err, -EINVAL, "measure with -I");
 	}
 	int r = cuts ? cut(result, own, err) : 0;
 	if (r < 0)
@@ -296,7 +294,7 @@ const struct verb verb_show = {
 	.summary = "Print a stored result or a result file",
 	.description =
 		"RESULT is an id, last, KEY=VALUE[,KEY=VALUE]... (the last one measured with those tags),\n"
-		"a file, or -. The id of a running session gives its totals so far.",
+		"a file, or -. The id of a running session gives what it has so far.",
 	.examples = "perfmonctl show last\n"
 		    "perfmonctl show branch=main,os=arm -f csv\n"
 		    "perfmonctl show \"$id\" --from 2h --to 3h -I 5m\n"

@@ -143,8 +143,7 @@ void connection_reply(struct connection *c)
 void connection_send(struct connection *c, const struct buffer *reply, bool continues)
 {
 	size_t start = c->out.size;
-	/* Nearly always the socket takes it all, and nothing needs copying. flush sees any error.
-	 */
+	/* The socket nearly always takes it all, which spares a copy. flush sees any error. */
 	ssize_t sent = start == 0 && !c->request->oneway && !c->is_deaf
 			       ? unix_send(c->fd, reply->data, reply->size, NULL, 0)
 			       : 0;
@@ -382,8 +381,7 @@ struct connection *connection_open(int fd)
 		.peer = peer,
 		.checked_gid = -1,
 		.account = account_of(peer.uid),
-		/* Edge-triggered, since a socket stays readable from a half-close until the close.
-		 */
+		/* Edge-triggered, since a half-closed socket stays readable. */
 		.readable_event = service_event(fd, EV_READ | EV_ET | EV_PERSIST, on_event, c),
 		.writable_event = service_event(fd, EV_WRITE | EV_ET, on_event, c),
 		.retry_event = service_event(-1, 0, on_event, c),

@@ -390,9 +390,10 @@ size_t hosted_count_running(void)
 	return n;
 }
 
-uid_t hosted_owner(const struct hosted *h)
+bool hosted_is_driven_by(const struct hosted *h, struct connection *connection)
 {
-	return h->owner.uid;
+	return h->retention.holder ? connection == h->retention.holder
+				   : connection_peer(connection)->uid == h->owner.uid;
 }
 
 struct session *hosted_session(const struct hosted *h)
@@ -469,8 +470,7 @@ void hosted_interrupt_all(void)
 		if (session_state(h->session) == SESSION_OPENING) {
 			hosted_free(h);
 		} else if (h->survival.spec && session_state(h->session) == SESSION_RUNNING) {
-			/* This may be a restart or a stop, so the checkpoint must serve as a
-			 * result. */
+			/* If this is a stop, the checkpoint will be the result. */
 			session_flush(h->session);
 			h->next_checkpoint_ns = 0;
 			hosted_settle(h);

@@ -20,7 +20,8 @@ struct hosted *hosted_find(const char *id, const struct peer *peer);
 void hosted_list(const struct peer *peer, struct entries *into);
 size_t hosted_count_running(void);
 
-uid_t hosted_owner(const struct hosted *hosted);
+/* Whether it is the connection that started it or, once that has closed, one of its owner's. */
+bool hosted_is_driven_by(const struct hosted *hosted, struct connection *connection);
 struct session *hosted_session(const struct hosted *hosted);
 /* The totals so far, with the id once they are stored, or the reason that they are not. */
 struct result *hosted_result(const struct hosted *hosted);

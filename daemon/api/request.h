@@ -31,7 +31,8 @@ struct request {
 	char *id;
 	char *text; /* the interface, the pattern, the region, or "before" */
 	struct start_spec start;
-	bool stop_on_call, is_end, incomplete, last, all_users, totals_only, takes_parts;
+	bool stop_on_call, with_intervals, is_end, incomplete, last, all_users, totals_only,
+		takes_parts;
 	struct dict tags;
 	uint64_t limit;
 	struct result *result;

@@ -1,5 +1,4 @@
-/* What the whole daemon shares: the event loop, the store, and the threads that work off the loop.
- */
+/* What the whole daemon shares: the event loop, the store, and the worker threads. */
 #pragma once
 
 #include <event2/event.h>

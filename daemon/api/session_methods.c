@@ -81,6 +81,12 @@ static int handle_read_profile(struct connection *connection, struct request *re
 	return 0;
 }
 
+static void decode_read(struct json_reader *r, struct json_object *parameters, struct request *into)
+{
+	request_decode_id(r, parameters, into);
+	into->with_intervals = jr_bool(r, parameters, "intervals", false);
+}
+
 /* In the next three, the store answers for a session that ended a while ago. */
 static int handle_read(struct connection *connection, struct request *request, struct error *err)
 {
@@ -93,10 +99,12 @@ static int handle_read(struct connection *connection, struct request *request, s
 	hosted_settle(hosted);
 
 	AUTO(result) struct result *result = hosted_result(hosted);
-	encode_result(connection_begin(connection, false), "result", result, 0);
+	if (request->with_intervals)
+		session_add_intervals(hosted_session(hosted), result);
+	encode_result(connection_begin(connection, false), "result", result, ENCODE_INTERVALS);
 	connection_reply(connection);
-	/* A look by root takes nothing away from the owner. */
-	if (connection_peer(connection)->uid == hosted_owner(hosted))
+	/* A look from elsewhere must take nothing away from a benchmark's run. */
+	if (hosted_is_driven_by(hosted, connection))
 		session_next_run(hosted_session(hosted));
 	return 0;
 }
@@ -150,7 +158,7 @@ const struct method session_methods[] = {
 		.handle = hosted_start,
 	},
 	{ COUNTERS_INTERFACE ".Stop", "id", false, request_decode_id, handle_stop },
-	{ COUNTERS_INTERFACE ".Read", "id", false, request_decode_id, handle_read },
+	{ COUNTERS_INTERFACE ".Read", "id intervals", false, decode_read, handle_read },
 	{ COUNTERS_INTERFACE ".Watch", "id stopOnCall", true, decode_watch, handle_watch },
 	{ COUNTERS_INTERFACE ".Pause", "id", false, request_decode_id, handle_pause },
 	{ COUNTERS_INTERFACE ".Resume", "id", false, request_decode_id, handle_resume },

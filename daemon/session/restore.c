@@ -133,8 +133,7 @@ int session_restore(const struct start_spec *spec, const struct peer *peer, stru
 	if (r < 0)
 		return r;
 
-	/* Its ring went with the last daemon. One that has hung up meanwhile may refuse a new one.
-	 */
+	/* The sentinel needs a new ring, which fails if it has hung up meanwhile. */
 	if (s->sentinel.fd >= 0) {
 		sentinel_adopt(&s->sentinel, s->sentinel.fd);
 		if (s->sentinel.fd < 0 &&

@@ -98,8 +98,7 @@ void rusage_poll(struct rusage_meter *meter, pid_t pid, bool counts)
 	if (is_gone)
 		now = *last;
 
-	/* The kernel's peak is of the process's whole life, so it is ours only if it has just
-	 * risen. */
+	/* The kernel's peak is of the process's whole life: it counts only if it just rose. */
 	bool is_peak = now.peak_rss > last->peak_rss;
 	const struct rusage_span used = {
 		.lacks_times = is_gone,
@@ -135,6 +134,13 @@ void rusage_add(struct rusage_span *sum, const struct rusage_span *next)
 	sum->highest_rss = MAX(sum->highest_rss, next->highest_rss);
 }
 
+void rusage_add_names(const struct rusage_span *span, struct strv *into)
+{
+	for (unsigned i = 0; i < N_METRICS; i++)
+		if (span->wanted & 1U << i)
+			strv_add(into, names[i]);
+}
+
 void rusage_render(const struct rusage_span *span, struct metrics *into)
 {
 	double ticks_per_s = (double)sysconf(_SC_CLK_TCK);
@@ -149,7 +155,8 @@ void rusage_render(const struct rusage_span *span, struct metrics *into)
 		struct value *value =
 			metrics_add(into, names[i], i == MAX_RSS ? "B" : "s", numbers[i]);
 		if (!span->has_times || (i == MAX_RSS && span->highest_rss == 0))
-			value_degrade(value, STATUS_NOT_COUNTED, "/proc gave no reading of it");
+			value_degrade(value, STATUS_NOT_COUNTED,
+				      "/proc gave no reading of it, or the session was paused");
 		else if (i == MAX_RSS ? span->lacks_rss : span->lacks_times)
 			value_degrade(value, STATUS_PARTIAL,
 				      "up to a second before the process exited is missing");

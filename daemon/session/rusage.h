@@ -41,4 +41,5 @@ struct rusage_span rusage_cut(struct rusage_meter *meter);
 
 /* Take in the span that follows it. */
 void rusage_add(struct rusage_span *sum, const struct rusage_span *next);
+void rusage_add_names(const struct rusage_span *span, struct strv *into);
 void rusage_render(const struct rusage_span *span, struct metrics *into);

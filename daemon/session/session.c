@@ -493,6 +493,22 @@ struct result *session_result(const struct session *s)
 	return result;
 }
 
+void session_add_intervals(const struct session *s, struct result *result)
+{
+	const struct part_labels *labels = session_labels(s);
+
+	if (s->intervals.n * s->plan->n_metrics * (1 + labels->n) >
+	    settings.numbers[MAX_SESSION_VALUES]) {
+		strv_add(
+			&result->warnings,
+			"its intervals so far are more than MaxSessionValues= allows in one reply; perfmonctl watch prints them");
+		return;
+	}
+	FOREACH(slice, s->intervals.slices, s->intervals.n)
+		render_interval(s->plan, labels, *slice,
+				run_add_interval(&result->variants[0].runs[0], 0, 0));
+}
+
 enum session_state session_state(const struct session *s)
 {
 	return s->state;
@@ -513,6 +529,7 @@ void session_describe(const struct session *s, struct entry *into)
 	dict_extend(&into->tags, &s->tags);
 	FOREACH(metric, s->plan->metrics, s->plan->n_metrics)
 		strv_add(&into->metrics, metric->name);
+	rusage_add_names(&s->rusage.total, &into->metrics);
 }
 
 bool session_is_paused(const struct session *s)

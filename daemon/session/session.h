@@ -60,6 +60,8 @@ void session_warn(struct session *session, const char *warning);
 
 /* The totals as of the last reading, without intervals and without an id. Not while opening. */
 struct result *session_result(const struct session *session);
+/* Add the intervals so far to such a result, or a warning if they are too many. */
+void session_add_intervals(const struct session *session, struct result *result);
 const char *session_title(const struct session *session);
 /* Fill all but the id, the owner and the lease. */
 void session_describe(const struct session *session, struct entry *into);

@@ -49,8 +49,8 @@ struct store_write {
 	struct id id;
 	uid_t owner;
 	enum stored_state state;
-	struct result
-		*result;   /* owned; its head is stored. NULL to add pieces to an earlier write. */
+	/* Owned; its head is stored. NULL to add pieces to an earlier write. */
+	struct result *result;
 	bool drops_pieces; /* it starts afresh; otherwise -ESTALE if the earlier writes are gone */
 	size_t n_replaced_pieces; /* first delete this many of the newest */
 	struct stored_piece *pieces;
@@ -79,8 +79,7 @@ struct store_reader {
 	const char *id;
 	uid_t caller;
 	bool skips_intervals;
-	bool takes_parts; /* if not, and there are pieces of parts, all the totals come in the head
-			   */
+	bool takes_parts; /* if not, pieces of parts are merged into the head */
 
 	int64_t position; /* 0 until the head has been read */
 	unsigned kinds;   /* a bit for each kind of piece that is still to come */

@@ -200,6 +200,11 @@ def test_one_call_cannot_ask_for_any_number_of_values(ctl, daemon):
     with daemon.connect() as client:
         assert exceeded(client, "Start", target={"pid": ctl.threads("idle", 19).pid}, by=["thread"],
                         metrics=FOUR_EVENTS) == ("MaxSessionValues", 4 * 21, 64)
+        session = client.call("Start", target={"cpus": "0"}, intervalNs=10**6)
+        [warning] = wait_for(
+            lambda: client.call("Read", intervals=True, **session)["result"]["warnings"],
+            "too many intervals")
+        assert "MaxSessionValues=" in warning
 
 
 def test_a_user_cannot_keep_the_turn_by_queueing_many_times(daemon):

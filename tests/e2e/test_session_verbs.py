@@ -217,11 +217,25 @@ def test_results_are_carried_with_their_tags_and_dates(ctl, daemon):
 
 def test_show_gives_a_running_session_so_far(ctl):
     target = ctl.threads("idle", 1)
-    session = ctl("start", "-p", target.pid).stdout.strip()
+    session = ctl("start", "-p", target.pid, "-I", "10ms").stdout.strip()
     target.tell("touch")
     run = first_run(ctl.json("show", session))
     assert run["end"] == "running" and number(run, "page-faults") >= 1000
-    assert ids(ctl.json("sessions")) == [session]
+
+    def in_intervals(*flags):
+        intervals = first_run(ctl.json("show", session, *flags)).get("intervals", [])
+        return [number(interval, "page-faults") for interval in intervals]
+
+    wait_for(lambda: sum(in_intervals()) >= 1000, "the faults to be in an interval")
+    assert [faults // 1000 for faults in in_intervals("-I", "1h")] == [1]
+    [entry] = ctl.json("sessions")
+    assert entry["id"] == session and entry["metrics"] == list(run["metrics"])
+
+
+def test_a_look_at_a_benchmarks_session_takes_nothing_from_its_run(ctl):
+    look = "perfmonctl show $(perfmonctl sessions -f csv | sed -n '2s/,.*//p')"
+    result = ctl.json("bench", "-r", "2", f"touchmb 32; {look}")
+    assert all(number(run, "page-faults") > 32 * 256 for run in result["variants"][0]["runs"])
 
 
 def a_long_result(ctl, seconds, cpus=0):

@@ -11,9 +11,9 @@
 #include "common/base/unix.h"
 
 #define READ_SIZE ((size_t)32 * 1024)
-/* How long a daemon has to answer a second connection, and both times once the user is impatient.
- */
+/* How long a daemon has to answer on a second connection. */
 #define PROBE_MS 15000
+/* In place of CONNECTION_QUIET_MS and of that, after Ctrl-C. */
 #define HURRIED_QUIET_MS 1000
 #define HURRIED_PROBE_MS 4000
 #define LARGEST_REPLY ((size_t)256 << 20)

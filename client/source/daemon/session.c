@@ -73,6 +73,21 @@ int session_totals(struct connection *connection, const char *method, const char
 	return r < 0 ? r : session_decode_totals(&reply, ret_result, err);
 }
 
+int session_so_far(struct connection *connection, const char *id, struct result **ret_result,
+		   struct error *err)
+{
+	SCOPED(varlink_message) struct varlink_message reply = { 0 };
+	struct json_writer *w = connection_begin_call(connection, "Read", false);
+
+	jw_string(w, "id", id);
+	jw_bool(w, "intervals", true);
+	int r = connection_call(connection, &reply, err);
+	/* An older daemon gives the totals alone. */
+	if (r == -EREMOTEIO && err->kind == ERROR_INVALID_PARAMETER)
+		return session_totals(connection, "Read", id, ret_result, err);
+	return r < 0 ? r : session_decode_totals(&reply, ret_result, err);
+}
+
 int session_list(struct connection *connection, struct entries *into, struct error *err)
 {
 	SCOPED(varlink_message) struct varlink_message reply = { 0 };

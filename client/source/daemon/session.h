@@ -5,8 +5,7 @@
 #include "common/model/result.h"
 #include "common/wire/start.h"
 
-/* `pidfd` is sent if spec->target.pidfd is set. The caller frees the id. The daemon's warnings are
- * logged. */
+/* Sends `pidfd` if spec->target.pidfd is set, and logs any warning. The caller frees the id. */
 int session_start(struct connection *connection, const struct start_spec *spec, int pidfd,
 		  char **ret_id, struct error *err);
 /* Its two halves. */
@@ -18,6 +17,9 @@ int session_ask_stop(struct connection *connection, const char *id, struct error
 /* `method` is "Read" or "Stop". */
 int session_totals(struct connection *connection, const char *method, const char *id,
 		   struct result **ret_result, struct error *err);
+/* A running session's totals, with its intervals. */
+int session_so_far(struct connection *connection, const char *id, struct result **ret_result,
+		   struct error *err);
 /* The result in a reply to Read, Stop or Watch. It has a first variant with a first run. */
 int session_decode_totals(const struct varlink_message *reply, struct result **ret_result,
 			  struct error *err);

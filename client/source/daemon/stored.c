@@ -29,9 +29,7 @@ static bool is_small(const struct result *result)
 	return runs <= FEW_RUNS;
 }
 
-/* Calls go ahead of their replies, so that neither side, nor a slow link, keeps the other idle. */
-/* Take replies until only `left` calls are unanswered. The first refusal is the one that says why.
- */
+/* Take replies until only `left` calls are unanswered. The first refusal says why. */
 static int take_replies(struct connection *connection, size_t *unanswered, size_t left,
 			struct error *err)
 {
@@ -119,8 +117,7 @@ static int ask_for(struct connection *connection, const char *id, enum stored_ex
 	if (r != -EREMOTEIO || err->kind != ERROR_INVALID_PARAMETER)
 		return r;
 
-	/* An older daemon takes the id alone, and sends the intervals whether or not we want them.
-	 */
+	/* An older daemon takes the id alone, and always sends the intervals. */
 	jw_string(connection_begin_call(connection, "GetResult", true), "id", id);
 	return connection_call(connection, reply, err);
 }
@@ -133,7 +130,7 @@ static int download(struct connection *connection, const char *id, enum stored_e
 
 	int r = ask_for(connection, id, extent, &reply, err);
 	if (r == -EREMOTEIO && err->kind == ERROR_NOT_FOUND && extent == STORED_OR_RUNNING)
-		return session_totals(connection, "Read", id, ret_result, err);
+		return session_so_far(connection, id, ret_result, err);
 	if (r < 0)
 		return r;
 

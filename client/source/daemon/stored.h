@@ -9,7 +9,7 @@ int stored_save(struct connection *connection, struct result *result, struct err
 
 enum stored_extent {
 	STORED_WHOLE,
-	STORED_OR_RUNNING, /* the same, or if the id is a running session's, its totals so far */
+	STORED_OR_RUNNING, /* the same, or if the id is a running session's, all it has so far */
 	STORED_TOTALS,     /* every run and its parts, but no intervals */
 };
 
