@@ -11,7 +11,6 @@ static void halve(struct interval_log *log)
 	struct slice **merged = NULL;
 	size_t n = 0;
 
-	log->bytes = 0;
 	for (size_t i = 0; i < log->n; i += 2) {
 		struct slice *pair = log->slices[i];
 
@@ -19,7 +18,6 @@ static void halve(struct interval_log *log)
 			slice_merge(&pair, log->slices[i + 1]);
 			slice_free(log->slices[i + 1]);
 		}
-		log->bytes += slice_bytes(pair);
 		*PUSH(merged, n) = pair;
 	}
 	free(log->slices);
@@ -33,25 +31,19 @@ static uint64_t intervals_per_entry(const struct interval_log *log)
 	return UINT64_C(1) << MIN(log->halvings, MOST_HALVINGS_HEEDED);
 }
 
-void interval_log_add(struct interval_log *log, const struct slice *interval, size_t limit_bytes)
+void interval_log_add(struct interval_log *log, const struct slice *interval, size_t most_entries)
 {
-	if (log->room == 0 && log->n >= FEWEST_ENTRIES &&
-	    log->bytes + slice_bytes(interval) > limit_bytes) {
+	if (log->room == 0 && log->n >= MAX(most_entries, FEWEST_ENTRIES)) {
 		/* An entry that finds no partner is only half full. */
 		log->room = log->n % 2 * intervals_per_entry(log);
 		halve(log);
 	}
 	if (log->room > 0) {
-		struct slice **last = &log->slices[log->n - 1];
-
-		log->bytes -= slice_bytes(*last);
-		slice_merge(last, interval);
-		log->bytes += slice_bytes(*last);
+		slice_merge(&log->slices[log->n - 1], interval);
 		log->room--;
 		return;
 	}
 	*PUSH(log->slices, log->n) = slice_copy(interval);
-	log->bytes += slice_bytes(interval);
 	log->room = intervals_per_entry(log) - 1;
 }
 

@@ -9,11 +9,10 @@
 /* Zeroed, it is empty. */
 struct interval_log {
 	struct slice **slices;
-	size_t n, bytes;
+	size_t n;
 	unsigned halvings; /* how often it has been merged */
 	uint64_t room;     /* how many more intervals the last entry takes */
 };
 
-void interval_log_add(struct interval_log *log, const struct slice *interval, size_t limit_bytes);
-
+void interval_log_add(struct interval_log *log, const struct slice *interval, size_t most_entries);
 void interval_log_clear(struct interval_log *log);

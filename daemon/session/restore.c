@@ -71,7 +71,6 @@ static void restore_intervals(struct interval_log *log, size_t width, struct sav
 		struct slice *slice = slice_new(width, saved_get_count(saved));
 
 		saved_get_bytes(saved, slice, slice_bytes(slice));
-		log->bytes += slice_bytes(slice);
 		*PUSH(log->slices, log->n) = slice;
 	}
 }

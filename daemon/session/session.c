@@ -15,6 +15,8 @@
 #define TICK_GRID_DIVISOR 50
 #define COARSEST_TICK_GRID_NS (2 * NS_PER_MS)
 #define CPUS_PER_SLICE 8
+#define TEXT_PER_VALUE 256
+#define HISTORY_BYTES_PER_VALUE 8
 #define TARGET_DESCRIPTORS 2 /* the pidfd and the sentinel, or the cgroup */
 
 static int check_limits(const struct start_spec *spec, struct error *err)
@@ -27,6 +29,27 @@ static int check_limits(const struct start_spec *spec, struct error *err)
 		return settings_refuse(MAX_LEASE, spec->lease_seconds * NS_PER_S, limits[MAX_LEASE],
 				       err);
 	return 0;
+}
+
+/* What the whole, or one part, comes to in a reply. Long texts count as further values. */
+static uint64_t count_values(const struct plan_metric *metrics, size_t n)
+{
+	uint64_t values = n, text = 0;
+
+	FOREACH(metric, metrics, n) {
+		values += count_values(metric->inputs.items, metric->inputs.n);
+		text += strlen(metric->name) + strlen(metric->formula_text ?: "") +
+			strlen(metric->reason ?: "") + strlen(metric->unit ?: "");
+	}
+	return values + text / TEXT_PER_VALUE;
+}
+
+/* Each Read and each tick renders a row of values for each part, while every other call waits. */
+static int check_values(const struct session *s, uint64_t n_rows, struct error *err)
+{
+	uint64_t needed = n_rows * s->values_per_row, limit = settings.numbers[MAX_SESSION_VALUES];
+
+	return needed > limit ? settings_refuse(MAX_SESSION_VALUES, needed, limit, err) : 0;
 }
 
 int session_make_plan(struct session *s, const struct start_spec *spec, const struct peer *peer,
@@ -44,7 +67,10 @@ int session_make_plan(struct session *s, const struct start_spec *spec, const st
 	/* The period is then that of the profiler, which has events of its own. */
 	if (spec->by_process || spec->by_function)
 		counted.sample_period = 0;
-	return plan_new(&counted, s->target->kind, peer, &s->plan, err);
+	int r = plan_new(&counted, s->target->kind, peer, &s->plan, err);
+	if (r == 0)
+		s->values_per_row = count_values(s->plan->metrics, s->plan->n_metrics);
+	return r;
 }
 
 static int prepare(struct session *s, const struct start_spec *spec, const struct peer *peer,
@@ -194,11 +220,9 @@ static int begin(struct session *s, struct error *err)
 	/* As at every later reading, the time is taken first. */
 	uint64_t now_ns = s->started_ns = s->polled_ns = s->cut_ns = kernel.now_ns();
 	counters_begin(s->counters);
-	/* Each Read and each tick renders this many values, while every other call waits. */
-	uint64_t n_values = s->plan->n_metrics * (1 + counters_labels(s->counters)->n);
-	if (n_values > settings.numbers[MAX_SESSION_VALUES])
-		return settings_refuse(MAX_SESSION_VALUES, n_values,
-				       settings.numbers[MAX_SESSION_VALUES], err);
+	r = check_values(s, 1 + session_labels(s)->n, err);
+	if (r < 0)
+		return r;
 
 	rusage_begin(&s->rusage, s->target->pid);
 	s->next_rusage_ns = later(now_ns, s->rusage.total.wanted ? RUSAGE_EVERY_NS : 0);
@@ -262,7 +286,10 @@ static void cut_interval(struct session *s)
 	s->active_at_cut_ns = s->active_ns;
 	s->ticks = 0;
 
-	interval_log_add(&s->intervals, interval, settings.numbers[MAX_HISTORY_SIZE]);
+	/* Many values can come of few cells, and storing the intervals renders them all. */
+	uint64_t bytes = MAX(slice_bytes(interval),
+			     HISTORY_BYTES_PER_VALUE * s->values_per_row * interval->n_rows);
+	interval_log_add(&s->intervals, interval, settings.numbers[MAX_HISTORY_SIZE] / bytes);
 	s->sink(s->userdata, interval);
 }
 
@@ -402,6 +429,10 @@ void session_set_paused(struct session *s, bool paused)
 
 int session_mark(struct session *s, const char *region, bool is_end, struct error *err)
 {
+	int r = is_end ? 0 : check_values(s, 2 + session_labels(s)->n + s->regions.n, err);
+	if (r < 0)
+		return r;
+
 	take_reading(s, POLL_FINAL, kernel.now_ns());
 	AUTO(slice) struct slice *totals = counters_totals(s->counters);
 
@@ -497,8 +528,7 @@ void session_add_intervals(const struct session *s, struct result *result)
 {
 	const struct part_labels *labels = session_labels(s);
 
-	if (s->intervals.n * s->plan->n_metrics * (1 + labels->n) >
-	    settings.numbers[MAX_SESSION_VALUES]) {
+	if (check_values(s, s->intervals.n * (1 + labels->n), &(struct error){ 0 }) < 0) {
 		strv_add(
 			&result->warnings,
 			"its intervals so far are more than MaxSessionValues= allows in one reply; perfmonctl watch prints them");

@@ -31,6 +31,7 @@ struct session {
 	struct sampler *sampler;
 	struct profiler *profiler;
 	struct rusage_meter rusage;
+	uint64_t values_per_row; /* what MaxSessionValues= counts */
 	struct regions regions;
 
 	uint64_t started_ns, polled_ns, cut_ns;

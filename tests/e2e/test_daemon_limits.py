@@ -200,6 +200,9 @@ def test_one_call_cannot_ask_for_any_number_of_values(ctl, daemon):
     with daemon.connect() as client:
         assert exceeded(client, "Start", target={"pid": ctl.threads("idle", 19).pid}, by=["thread"],
                         metrics=FOUR_EVENTS) == ("MaxSessionValues", 4 * 21, 64)
+        assert exceeded(client, "Start", target={"cpus": "0"}, metrics=["long"], formulas=[
+            {"name": "long", "formula": "cs * 2", "unit": "x" * 20000}
+        ])[0] == "MaxSessionValues"
         session = client.call("Start", target={"cpus": "0"}, intervalNs=10**6)
         [warning] = wait_for(
             lambda: client.call("Read", intervals=True, **session)["result"]["warnings"],
@@ -240,3 +243,14 @@ def test_the_metrics_of_running_sessions_are_under_quota(daemon):
         assert exceeded(client, "Start", target={"cpus": "0"},
                         optionalMetrics=unknown)[0] == "MaxBufferedPerUser"
         assert client.call("Start", target={"cpus": "0"})["id"]
+
+
+def test_the_history_is_bounded_in_values_too(daemon):
+    daemon.restart(MaxHistorySize="16K")
+    unknown = [f"no-such-event-{i}" for i in range(200)]
+    with daemon.connect() as client, daemon.connect() as watcher:
+        session = client.call("Start", target={"cpus": "0"}, optionalMetrics=unknown,
+                              intervalNs=10**6)
+        assert list(itertools.islice(watcher.stream("Watch", **session), 40))
+        run = first_run(client.call("Read", intervals=True, **session)["result"])
+    assert 4 <= len(run["intervals"]) <= 10
