@@ -443,9 +443,11 @@ static void note_unlike(struct comparison *comparison, const struct variant *bas
 }
 
 /* Once for each result that is a benchmark's newest base. */
-static void note_base_result(struct comparison *comparison, const struct result *result)
+static void note_base_result(const struct maker *maker, const struct result *result)
 {
-	if (results_are_one(result, comparison->new))
+	struct comparison *comparison = maker->comparison;
+
+	if (maker->rules->is_one_file || results_are_one(result, comparison->new))
 		strv_add_once(objections(comparison),
 			      "both sides are the same measurement; was the new one saved, and "
 			      "without the base's tags?");
@@ -549,7 +551,7 @@ static int pair_all(const struct maker *maker, struct bases *all, struct error *
 			return r;
 		note_unlike(comparison, all[i].items[0].variant, side.variant);
 		if (noted != all[i].items[0].result)
-			note_base_result(comparison, noted = all[i].items[0].result);
+			note_base_result(maker, noted = all[i].items[0].result);
 		add_pair(maker, &all[i], &side, labels.items[i]);
 	}
 	return 0;

@@ -35,6 +35,7 @@ struct comparison_rules {
 	uint64_t window;     /* how many earlier results make a benchmark's base; 0 means 1 */
 	bool force;          /* accept different CPU models */
 	bool allow_missing;  /* accept that a benchmark is gone */
+	bool is_one_file; /* both sides are one file by another tool, which gives it no identity */
 };
 
 /*

@@ -1,3 +1,5 @@
+#include <sys/stat.h>
+
 #include "client/analysis/pairing.h"
 #include "client/cli/judge.h"
 #include "client/source/daemon/selector.h"
@@ -87,21 +89,31 @@ static int find_tagged(const struct invocation *call, struct connection **connec
 	return r;
 }
 
+static bool are_one_file(const char *a, const char *b)
+{
+	struct stat x, y;
+
+	return stat(a, &x) == 0 && stat(b, &y) == 0 && x.st_dev == y.st_dev && x.st_ino == y.st_ino;
+}
+
 /* What all the arguments but the last one name, the newest first. */
 static int find_earlier(const struct invocation *call, struct connection **connection,
 			const struct result *new, struct results *into, struct error *err)
 {
-	bool is_window = ((struct judge_options *)call->own)->rules.window > 0;
+	struct comparison_rules *rules = &((struct judge_options *)call->own)->rules;
+	bool is_window = rules->window > 0;
 	char *const *names = call->args.items;
 	size_t n = call->args.n - 1;
 	int r = 0;
 
+	rules->is_one_file =
+		!is_window && new->origin == ORIGIN_IMPORTED &&are_one_file(names[0], names[n]);
 	for (size_t i = n; r == 0 && i-- > 0;) {
 		AUTO(result) struct result *result = NULL;
 
 		if (selector_names_tags(names[i]))
 			r = find_tagged(call, connection, names[i], new, into, err);
-		else if (!is_window || !streq(names[i], names[n]))
+		else if (!is_window || !are_one_file(names[i], names[n]))
 			r = selector_resolve(&call->shared.address, connection, names[i],
 					     STORED_TOTALS, &result, err);
 		if (result && !(is_window && results_are_one(result, new)))

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from harness import ALICE, BOB, DATA
+from harness import ALICE, BOB, DATA, first_run, number
 from results import names, single, value, variant, write
 
 BASE = [10, 11, 9, 10, 12]
@@ -244,8 +244,8 @@ def hyperfine(folder, *results):
     return path
 
 
-def day(number):
-    return {"createdAt": f"2026-03-{number:02}T00:00:00.000Z"}
+def day(n):
+    return {"createdAt": f"2026-03-{n:02}T00:00:00.000Z"}
 
 
 def test_a_result_is_not_its_own_base(ctl, folder):
@@ -257,6 +257,13 @@ def test_a_result_is_not_its_own_base(ctl, folder):
     assert "same measurement" in ctl("compare", "branch=main", "last").stderr
     assert "window is empty" in ctl("compare", "--window", "5", "branch=main", "new.json", *GATE,
                                     status=2).stderr
+
+
+def test_another_tools_file_is_not_its_own_base(offline, folder):
+    path = hyperfine(folder, ("v", BASE, {}))
+    assert "same measurement" in offline("compare", path, path.name, *GATE, status=2).stderr
+    assert "window is empty" in offline("compare", "--window", "5", path, path.name,
+                                        status=2).stderr
 
 
 def test_a_run_that_counted_nothing_never_passes(offline, folder):
@@ -271,6 +278,8 @@ def test_crashes_pass_only_where_bench_was_told_to_ignore_them(offline, folder):
     crashed = hyperfine(folder, ("v", [1, 2, 1], {"exit_codes": [139] * 3}))
     done = offline("compare", base, crashed, *GATE, status=2)
     assert "3 of 3 runs failed" in done.stderr and "faster" not in done.stdout
+    killed = hyperfine(folder, ("v", [1, 2, 1], {"exit_codes": [0, None, 0]}))
+    assert "1 of 3 runs failed" in offline("compare", base, killed, *GATE, status=2).stderr
 
     ours = variant("v", {"wall-clock": [1, 2, 1]}, ignoreFailure=True)
     for run in ours["runs"]:
@@ -416,8 +425,8 @@ def test_a_window_knows_the_noise_and_the_latest_level(ctl, folder, stored):
     for path in files if stored else ():
         ctl("import", "--save", "--tag", "branch=main", path)
 
-    def judge(number, size):
-        new = single(folder, [number], **day(28))
+    def judge(seconds, size):
+        new = single(folder, [seconds], **day(28))
         if stored:
             ctl("import", "--save", "--tag", "branch=main", new)
         earlier = ["branch=main"] if stored else [*files, new]
@@ -468,6 +477,20 @@ def test_history_of_many_names(offline, folder):
     path = write(folder, *(variant(f"v{n}", {"wall-clock": [n]}) for n in range(1, 3001)))
     rows = list(csv.DictReader(offline("history", "-f", "csv", path, path).stdout.splitlines()))
     assert [row["variant"] for row in rows[-3:]] == ["v2999", "v3000", "v3000"]
+
+
+@pytest.mark.skipif(not shutil.which("valgrind"), reason="needs valgrind")
+def test_the_work_of_history_is_linear_in_its_names(offline, folder, sanitized):
+    if sanitized:
+        pytest.skip("Valgrind cannot run a sanitized program")
+
+    def instructions(n):
+        path = write(folder, *(variant(f"v{i}", {"wall-clock": [1]}) for i in range(n)))
+        result = offline.json("run", "--no-save", "-m", "simulated-instructions", "-o", "-", "--",
+                              "perfmonctl", "history", "-o", "/dev/null", path)
+        return number(first_run(result), "simulated-instructions")
+
+    assert instructions(4000) < 9 * instructions(500)
 
 
 def test_a_wide_interval_is_too_noisy_and_never_below_nothing(offline, folder):

@@ -3,6 +3,7 @@
 import gzip
 import json
 import re
+import subprocess
 
 import pytest
 
@@ -363,6 +364,21 @@ def test_a_result_is_read_in_pieces_wherever_the_reads_end(offline):
     run = first_run(result)
     run["intervals"] = [{**run["intervals"][0], "startNs": i, "endNs": i + 1} for i in range(400)]
     assert read(offline, json.dumps(result, indent=1))["variants"] == result["variants"]
+
+
+def test_a_large_result_takes_less_than_three_times_its_size(ctl, sanitized):
+    if sanitized:
+        pytest.skip("the sanitizers have memory of their own")
+    result = ctl.json("import", saved(offline, PER_CPU))
+    run = first_run(result)
+    n = 12_000_000 // len(json.dumps(run["intervals"][0]))
+    run["intervals"] = [{**run["intervals"][0], "startNs": i, "endNs": i + 1} for i in range(n)]
+    path = saved(ctl, json.dumps(result, separators=(",", ":")))
+    for words in ["show"], ["import", "-f", "csv"], ["compare", path]:
+        ctl("run", "--no-save", "-m", "maxrss", "--json", "-o", "cost", "--",
+                "perfmonctl", *words, path, stdout=subprocess.DEVNULL)
+        cost = first_run(json.loads((ctl.folder / "cost").read_text()))
+        assert number(cost, "maxrss") < 3 * path.stat().st_size, words
 
 
 def test_a_cut_result_is_refused(offline):

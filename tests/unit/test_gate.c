@@ -183,7 +183,7 @@ static int count_failed_suites(int suites, size_t runs, double last_level)
 static void test_suites_of_200_unchanged_benchmarks_seldom_fail(void **state)
 {
 	assert_in_range(count_failed_suites(100, 3, 1), 0, 5);
-	assert_in_range(count_failed_suites(100, 10, 1), 0, 5);
+	assert_in_range(count_failed_suites(400, 10, 1), 0, 20);
 	assert_in_range(count_failed_suites(10, 10, 1.2), 9, 10);
 }
 

@@ -20,7 +20,11 @@ static void read_run(struct json_reader *r, struct json_object *json, size_t i,
 	struct json_object *time = element(r, json, "times", i);
 	struct json_object *code = element(r, json, "exit_codes", i);
 	struct json_object *memory = element(r, json, "memory_usage_byte", i);
-	struct run *run = variant_add_run(into, code ? END_EXITED : END_IMPORTED);
+	/* A null among the exit codes stands for a signal. */
+	bool has_end = i < jr_length(jr_array(r, json, "exit_codes"));
+	struct run *run = variant_add_run(into, code      ? END_EXITED
+						: has_end ? END_SIGNALED
+							  : END_IMPORTED);
 
 	if (!json_object_is_type(time, json_type_double) &&
 	    !json_object_is_type(time, json_type_int))
@@ -31,7 +35,7 @@ static void read_run(struct json_reader *r, struct json_object *json, size_t i,
 	if (code)
 		run->exit_code = (int)jr_int(r, code, NULL, INT32_MAX, NONE);
 	/* hyperfine exports a run that failed only if it was told to ignore failures. */
-	into->ignore_failure |= run->exit_code > 0;
+	into->ignore_failure |= run->exit_code > 0 || run->end == END_SIGNALED;
 }
 
 /* On one run alone: repeated on each, a mean would pass for a measurement with no spread. */
@@ -106,7 +110,6 @@ int read_hyperfine(struct import_job *job, struct error *err)
 {
 	AUTO_JSON struct json_object *json = NULL;
 	struct json_reader reader = { .err = err };
-
 	const char *text;
 
 	ssize_t size = input_peek(job->input, LARGEST_DOCUMENT + 1, &text, err);

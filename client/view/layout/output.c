@@ -13,6 +13,7 @@
 #include "common/base/text.h"
 
 #define OPEN_FLAGS (O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY)
+#define MOST_HELD_BYTES (1 << 20) /* of a result's intervals */
 
 struct output {
 	struct view view;
@@ -267,6 +268,8 @@ static int print_stored_intervals(struct output *output, const struct result *re
 			output->view.run_index = run - variant->runs;
 			FOREACH(interval, run->intervals, run->n_intervals) {
 				int r = print_interval(output, interval, err);
+				if (r >= 0 && ftell(output->view.out) > MOST_HELD_BYTES)
+					r = output_flush(output, err);
 				if (r < 0)
 					return r;
 			}

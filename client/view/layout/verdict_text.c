@@ -37,13 +37,15 @@ static void add_cause(struct buffer *text, const struct judgement *judgement)
 		      share > 1.05 ? ", since others moved the other way" : "");
 }
 
-/* A pass is by the means. Say so where the runs leave room for more than the limit. */
+/* A pass is by the means. Say so where bounds or noise leave room for more than the limit. */
 static void add_reach(struct buffer *text, const struct judgement *judgement)
 {
 	const struct change *change = judgement->change;
 	const struct gate *gate = judgement->gate;
 	const struct estimate *estimate = gate->relative ? &change->relative : &change->estimate;
 
+	if (change->base.slack + change->new.slack > 0)
+		buffer_puts(text, ", as far as upper bounds can tell");
 	if (change_is_too_noisy(change) &&
 	    (gate->is_below ? -estimate->low : estimate->high) > gate->limit)
 		buffer_printf(text, ", though the runs are noisy: %s",
