@@ -58,10 +58,13 @@ int finish_open_live(const struct shared_options *options, struct output **ret_o
 	int r = format_find(options->format, &format, err);
 	if (r == 0)
 		r = output_open_format(options->output, stdout, format, true, ret_output, err);
-	if (r == 0)
-		*ret_sink = (struct interval_sink){
-			finish_interval, *ret_output, .keep = !format->interval,
-			.handle_text = format->prints_interval_json ? finish_interval_json : NULL
-		};
-	return r;
+	if (r < 0)
+		return r;
+
+	output_view(*ret_output)->separator = options->separator;
+	*ret_sink = (struct interval_sink){ finish_interval, *ret_output, .keep = !format->interval,
+					    .handle_text = format->prints_interval_json
+								   ? finish_interval_json
+								   : NULL };
+	return 0;
 }

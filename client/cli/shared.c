@@ -1,8 +1,9 @@
 #include "client/cli/shared.h"
 
+#include <errno.h>
+
 #include "common/base/text.h"
 #include "common/base/unix.h"
-#include <errno.h>
 
 #define AT(field) offsetof(struct shared_options, field)
 #define FLAGS(...) ((const struct flag[]){ __VA_ARGS__, { 0 } })
@@ -19,13 +20,16 @@ static int add_topdown(void *field, char *const *values, struct error *err)
 	return 0;
 }
 
-static int set_perf_csv(void *field, char *const *values, struct error *err)
+/* It takes the separators that escape_csv keeps out of a field. perf spells a tab as \t. */
+static int set_perf_csv(void *fields, char *const *values, struct error *err)
 {
-	if (!streq(values[0], ",")) {
-		error_fill(err, ERROR_LOCAL, "", "the separator is always a comma");
-		return error_advise(err, -EINVAL, "use -x, ; a field that holds a comma is quoted");
-	}
-	*(const char **)field = "perf-csv";
+	struct shared_options *options = fields;
+	const char *separator = streq(values[0], "\\t") ? "\t" : values[0];
+
+	if (strlen(separator) != 1 || !strchr(",;\t", *separator))
+		return error_set(err, -EINVAL, "the separator must be a comma, a semicolon or \\t");
+	options->format = "perf-csv";
+	options->separator = *separator;
 	return 0;
 }
 
@@ -86,7 +90,7 @@ const struct shared_group shared_groups[] = {
 		{ 'o', "output", "FILE", "Write to this file", flag_string, AT(output) }), 0 },
 	/* As perf stat spells them. */
 	{ SHARED_SAMPLE, FLAGS(
-		{ 'x', "field-separator", ",", "The same as -f perf-csv", set_perf_csv, AT(format) },
+		{ 'x', "field-separator", "SEP", "Print as -f perf-csv, with this between the fields: , or ; or \\t", set_perf_csv, 0 },
 		{ 'j', "json-output", NULL, "The same as -f perf-json", set_perf_json, AT(format) },
 		{ 'd', "detailed", NULL, "Also count branches and caches, where the CPU can", flag_bool, AT(detailed) },
 		{ 'A', "no-aggr", NULL, "The same as --by cpu", add_by_cpu, AT(by) },

@@ -39,6 +39,7 @@ struct shared_options {
 	bool git, no_save;
 	const char *format; /* NULL if none was named */
 	const char *output; /* NULL for stdout */
+	char separator;     /* of -x, or 0 */
 };
 
 struct shared_group {

@@ -42,6 +42,7 @@ static int open_output(const struct invocation *call, const struct format *forma
 		return r;
 
 	output_view(*ret_output)->topics = own->topics;
+	output_view(*ret_output)->separator = call->shared.separator;
 	trial->command.output_to_stderr = on_stdout && !format->for_people;
 	trial->measure.sink =
 		(struct interval_sink){ finish_interval, *ret_output,
@@ -108,6 +109,10 @@ static int run_run(struct invocation *call, struct error *err)
 	};
 	const struct format *format;
 
+	if (call->args.n == 0 && request_names_target(&call->shared)) {
+		error_fill(err, ERROR_LOCAL, "", "no command to run");
+		return error_advise(err, -EINVAL, "perfmonctl attach counts a target without one");
+	}
 	if (call->args.n == 0)
 		return usage_error(call, err, "no command to run");
 	if (own->runs > MAX_RUNS)

@@ -15,6 +15,15 @@ def test_perf_stats_command_line_works(ctl):
     assert line["event"] == "page-faults" and float(line["counter-value"]) > 0
 
 
+@pytest.mark.parametrize("typed, separator", [(";", ";"), (r"\t", "\t")])
+def test_other_separators(ctl, typed, separator):
+    lines = ctl("stat", "-x", typed, "-e", "page-faults", "true").stdout.splitlines()
+    lines += ctl("attach", "-x", typed, "-e", "page-faults", "-p", ctl.spawn("cat").pid,
+                 "-d", "10ms").stdout.splitlines()
+    assert len(lines) == 2 and "," not in "".join(lines)
+    assert all("page-faults" in line.split(separator) for line in lines)
+
+
 def test_detailed_adds_the_caches_to_the_defaults(ctl):
     names = list(first_run(ctl.json("run", "-d", "true"))["metrics"])
     assert names[:4] == ["wall-clock", "user-time", "system-time", "maxrss"]
@@ -28,7 +37,8 @@ def test_perfs_ways_to_split(ctl, flag, key):
 
 @pytest.mark.parametrize("words, advice", [
     ("run --per-core true", "--by cpu"), ("run --append true", ">>FILE"),
-    ("run --pin 2 true", "taskset"), ("run -x; true", "always a comma"),
+    ("run --pin 2 true", "taskset"), ("run -x: true", "a semicolon"),
+    ("stat -p 1", "perfmonctl attach"),
     ("attach -D 5 -a", "--paused"), ("attach --pre x -a", "run has --pre"),
 ])
 def test_other_habits_are_told_our_way(offline, words, advice):

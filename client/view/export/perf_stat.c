@@ -29,40 +29,44 @@ struct line {
 	const char *metric_unit; /* empty if there is no metric */
 };
 
-typedef void line_printer(FILE *out, const struct line *line);
+typedef void line_printer(const struct view *view, const struct line *line);
 
 /* What the lines of one interval, or of the totals, share. */
 struct batch {
-	FILE *out;
+	const struct view *view;
 	line_printer *print;
 	const struct interval *interval;
 	const struct digest *digest; /* of the totals, if they are means */
 	double wall_s;               /* 0 if unknown */
 };
 
-static void print_csv_line(FILE *out, const struct line *line)
+static void print_csv_line(const struct view *view, const struct line *line)
 {
+	FILE *out = view->out;
+	char gap = view->separator ?: ',';
+
 	if (line->interval)
-		fprintf(out, "%16.9f,", ns_to_s(line->interval->end_ns));
+		fprintf(out, "%16.9f%c", ns_to_s(line->interval->end_ns), gap);
 	if (line->cpu != NONE)
-		fprintf(out, "CPU%d,", line->cpu);
+		fprintf(out, "CPU%d%c", line->cpu, gap);
 	if (line->thread) {
 		escape_csv(out, line->thread);
-		fputc(',', out);
+		fputc(gap, out);
 	}
 	if (line->missing)
-		fprintf(out, "%s,", line->missing);
+		fprintf(out, "%s%c", line->missing, gap);
 	else
-		fprintf(out, "%.*f,", line->decimals, line->count);
+		fprintf(out, "%.*f%c", line->decimals, line->count, gap);
 	escape_csv(out, line->unit);
-	fputc(',', out);
+	fputc(gap, out);
 	escape_csv(out, line->event);
 	if (line->has_spread)
-		fprintf(out, ",%.2f%%", line->spread_percent);
-	fprintf(out, ",%" PRIu64 ",%.2f,", line->runtime_ns, line->running_percent);
+		fprintf(out, "%c%.2f%%", gap, line->spread_percent);
+	fprintf(out, "%c%" PRIu64 "%c%.2f%c", gap, line->runtime_ns, gap, line->running_percent,
+		gap);
 	if (line->metric_unit[0])
 		fprintf(out, "%.3f", line->metric);
-	fprintf(out, ",%s\n", line->metric_unit);
+	fprintf(out, "%c%s\n", gap, line->metric_unit);
 }
 
 static void print_json_string(FILE *out, const char *key, const char *text)
@@ -73,8 +77,10 @@ static void print_json_string(FILE *out, const char *key, const char *text)
 	fprintf(out, "\"%s\" : %s, ", key, quoted.data);
 }
 
-static void print_json_line(FILE *out, const struct line *line)
+static void print_json_line(const struct view *view, const struct line *line)
 {
+	FILE *out = view->out;
+
 	fputc('{', out);
 	if (line->interval)
 		fprintf(out, "\"interval\" : %.9f, ", ns_to_s(line->interval->end_ns));
@@ -199,7 +205,7 @@ static void print_part(const struct batch *batch, const struct part *part)
 			set_spread(&line, batch->digest, value - part->metrics.values);
 		set_count(&line, value);
 		set_metric(&line, value, &part->metrics, batch->wall_s);
-		batch->print(batch->out, &line);
+		batch->print(batch->view, &line);
 	}
 }
 
@@ -219,7 +225,7 @@ static void print_batch(const struct batch *batch, const struct metrics *metrics
 
 static int print_interval(struct view *view, const struct interval *interval, line_printer *print)
 {
-	struct batch batch = { .out = view->out,
+	struct batch batch = { .view = view,
 			       .print = print,
 			       .interval = interval,
 			       .wall_s = ns_to_s(interval->end_ns - interval->start_ns) };
@@ -249,7 +255,7 @@ static int print_totals(struct view *view, const struct result *result, line_pri
 
 	/* perf stat -I prints no totals, and a parser would take them for one more interval. */
 	if (view->n_intervals == 0 && digest.last)
-		print_batch(&(struct batch){ .out = view->out,
+		print_batch(&(struct batch){ .view = view,
 					     .print = print,
 					     .digest = digest.n_runs > 1 ? &digest : NULL,
 					     .wall_s = number_of(&digest.metrics, "wall-clock") },

@@ -15,6 +15,7 @@ struct view {
 	const struct format *format; /* NULL after a plain output_open */
 	unsigned columns;            /* of the terminal; 0 if it is not one */
 	struct strv topics;          /* borrowed; from run -t */
+	char separator;              /* from -x; 0 for a comma */
 
 	/* By which bench judges the result that it prints, or NULL. */
 	const struct comparison *comparison;
