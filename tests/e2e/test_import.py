@@ -369,7 +369,7 @@ def test_a_result_is_read_in_pieces_wherever_the_reads_end(offline):
 def test_a_large_result_takes_less_than_three_times_its_size(ctl, sanitized):
     if sanitized:
         pytest.skip("the sanitizers have memory of their own")
-    result = ctl.json("import", saved(offline, PER_CPU))
+    result = ctl.json("import", saved(ctl, PER_CPU))
     run = first_run(result)
     n = 12_000_000 // len(json.dumps(run["intervals"][0]))
     run["intervals"] = [{**run["intervals"][0], "startNs": i, "endNs": i + 1} for i in range(n)]
