@@ -68,7 +68,7 @@ static bool share_a_note(const struct value *a, const struct value *b)
 	return a->status == b->status && streq(a->reason ?: "", b->reason ?: "");
 }
 
-static void add_note(const struct metrics *metrics, const struct value *value, struct strv *names,
+static void add_note(const struct value *value, struct strv *names, bool could_simulate,
 		     struct strv *into)
 {
 	static const char *const verdicts[] = { [STATUS_COUNTED] = "",
@@ -78,10 +78,6 @@ static void add_note(const struct metrics *metrics, const struct value *value, s
 						[STATUS_UNSUPPORTED] = " (unsupported)" };
 	AUTO_FREE char *list = strv_join(names, ", ");
 	const char *reason = value->reason ?: "no reason was given";
-	/* Only a command that we start can be run under Valgrind, and only such a one has
-	 * user-time. */
-	bool could_simulate = metrics_find(metrics, "user-time") &&
-			      !metrics_find(metrics, "simulated-instructions");
 
 	if (value->status == STATUS_UNSUPPORTED && streq(list, "cycles, instructions, cpi"))
 		strv_add_once(into, "no CPI: %s%s", reason,
@@ -90,8 +86,13 @@ static void add_note(const struct metrics *metrics, const struct value *value, s
 		strv_add_once(into, "%s%s: %s", list, verdicts[value->status], reason);
 }
 
-void notes_on_values(const struct metrics *metrics, struct strv *into)
+void notes_on_values(const struct variant *variant, const struct metrics *metrics,
+		     struct strv *into)
 {
+	/* Only a command that we start and count can be run under Valgrind. */
+	bool could_simulate = variant->command.n > 0 && !variant->counted &&
+			      !metrics_find(metrics, "simulated-instructions");
+
 	FOREACH(value, metrics->values, metrics->n) {
 		SCOPED(strv) struct strv names = { 0 };
 
@@ -100,7 +101,7 @@ void notes_on_values(const struct metrics *metrics, struct strv *into)
 		FOREACH(other, metrics->values, metrics->n)
 			if (share_a_note(value, other))
 				strv_add(&names, other->name);
-		add_note(metrics, value, &names, into);
+		add_note(value, &names, could_simulate, into);
 	}
 }
 

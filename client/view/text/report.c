@@ -229,7 +229,7 @@ static void print_variant(const struct page *page, const struct variant *variant
 	notes_on_runs(variant, failures);
 	if (variant->counted)
 		strv_add_once(notes, "counted: %s, while the command ran", variant->counted);
-	notes_on_values(&digest.metrics, notes);
+	notes_on_values(variant, &digest.metrics, notes);
 	print_values(page, &digest);
 	print_parts(page, &digest, notes);
 	profile_table_print(page->view, variant, page->markdown, notes);

@@ -164,7 +164,7 @@ static void add_notes(const struct variant *variant, const struct strv *metrics,
 			value->reason = STEAL(observations.reason);
 		}
 	}
-	notes_on_values(&worst, into);
+	notes_on_values(variant, &worst, into);
 }
 
 static const struct scale *scale_for(const struct page *page, const char *unit)
