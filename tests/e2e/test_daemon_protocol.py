@@ -176,6 +176,15 @@ def test_a_file_in_the_sockets_place_is_left_alone(stopped_daemon):
     assert stopped_daemon.socket.read_text() == "precious"
 
 
+def test_an_old_kernel_is_refused_with_the_minimum(stopped_daemon):
+    refused = subprocess.run(["setarch", "--uname-2.6", *stopped_daemon.command()],
+                             capture_output=True, text=True)
+    if refused.stderr.startswith("setarch"):
+        pytest.skip(refused.stderr.strip())
+    assert refused.returncode == 1
+    assert "needs Linux 5.12 or later, and this is 2.6." in refused.stderr
+
+
 def test_sigterm_gives_watchers_their_totals(ctl, daemon):
     target = ctl.threads("idle", 1)
     with daemon.connect() as client:

@@ -57,6 +57,19 @@ expect_touches() {
 		([.intervals[].metrics["page-faults"].value] | add) == .metrics["page-faults"].value'
 }
 
+start_watcher() {
+	"${ALICE[@]}" perfmonctl watch -f jsonl "$session" >watched &
+	watcher=$!
+	wait_for test -s watched
+}
+
+# After the session's end: the watcher has printed each count once.
+expect_watched_all() {
+	wait "$watcher"
+	jq --slurp '[.[].interval.metrics["page-faults"].value] | add' watched >sum
+	expect_json result ".variants[0].runs[0].metrics[\"page-faults\"].value == $(<sum)"
+}
+
 # usage: has_new_process PID
 has_new_process() {
 	[[ $(property MainPID) != @(0|"$1") ]]
@@ -151,6 +164,22 @@ test_sampling_works_inside_the_sandbox() {
 	expect_json result '.variants[0].runs[0].metrics["page-faults"].bins[0].count > 0'
 }
 
+test_functions_are_named() {
+	"${ALICE[@]}" perfmonctl run --json --by function -m page-faults -- /shares touch 1000 >result
+	expect_json result '.variants[0].runs[0].parts |
+		max_by(.metrics["page-faults"].value) | .name == "six" and .group == "shares"'
+}
+
+test_the_library_and_the_python_module_mark_regions() {
+	local region='.variants[0].runs[0].parts[] | select(.name == "work") | .metrics'
+
+	"${ALICE[@]}" perfmonctl run --json -- /regions 500 +work 1000 -work 500 >result
+	expect_json result "$region"'["page-faults"].value | . >= 1000 and . < 1100'
+	"${ALICE[@]}" perfmonctl run --json -- python3 -c \
+		$'import perfmond\nfor _ in range(3):\n with perfmond.region("work"): pass' >result
+	expect_json result "$region.calls.value == 3"
+}
+
 test_reload_takes_a_good_file_and_names_the_line_of_a_bad_one() {
 	local pid
 	pid=$(property MainPID)
@@ -171,10 +200,11 @@ test_a_restart_keeps_results_and_sessions() {
 	start_toucher
 	touch_pages
 	systemctl daemon-reexec
+	touch_pages
 	systemctl restart perfmond.service
 	touch_pages
 	has_property NFileDescriptorStore 1
-	expect_touches 2
+	expect_touches 3
 	wait_for has_property NFileDescriptorStore 0
 	"${ALICE[@]}" perfmonctl show kept=yes --json >result
 	expect_json result "$COUNTED"
@@ -190,6 +220,22 @@ test_a_stop_interrupts_sessions() {
 		.end == "interrupted" and .metrics["page-faults"].value >= 1000'
 }
 
+# With the commands of the manual.
+test_a_backup_of_the_live_store_can_be_put_back() {
+	local examples
+
+	examples=$(zcat /usr/share/man/man1/perfmonctl-results.1.gz |
+		sed -n '/^\.SH BACKUP/,/^\.SH/ { /^\.EX/,/^\.EE/ { /^\./d; s/\\-/-/g; s/\\(aq/'\''/g; p } }')
+	"${ALICE[@]}" perfmonctl list --json >before
+	bash -ec "$(head -n 1 <<<"$examples")"
+	"${ALICE[@]}" perfmonctl delete --tag kept=yes
+	systemctl reset-failed perfmond.service
+	bash -ec "$(tail -n +2 <<<"$examples")"
+	"${ALICE[@]}" perfmonctl list --json | diff before -
+	"${ALICE[@]}" perfmonctl run --json -- true >result
+	expect_json result '.id != null'
+}
+
 # Checkpoints come so often that kills fall into them, and some daemons are killed as they start.
 test_fifty_kills_lose_and_double_no_count() {
 	local round pid
@@ -198,6 +244,7 @@ test_fifty_kills_lose_and_double_no_count() {
 	systemctl reset-failed perfmond.service
 	systemctl reload perfmond.service
 	start_toucher
+	start_watcher
 	RANDOM=1
 	for ((round = 0; round < 50; round++)); do
 		# This also resets the count towards systemd's start limit.
@@ -215,6 +262,7 @@ test_fifty_kills_lose_and_double_no_count() {
 		wait_for is_replaced "$pid"
 	done
 	expect_touches 100
+	expect_watched_all
 	echo '[Daemon]' >/etc/perfmond.conf
 	systemctl reset-failed perfmond.service
 }
@@ -238,7 +286,8 @@ test_the_watchdog_is_fed_and_replaces_a_stuck_daemon() {
 	kill -STOP "$pid"
 	touch_pages
 	wait_for is_replaced "$pid"
-	expect_touches 2
+	touch_pages
+	expect_touches 3
 	"${ALICE[@]}" perfmonctl run -- true
 	rm -r "$dropin"
 	systemctl daemon-reload
@@ -252,24 +301,52 @@ exporter_answers() {
 		grep -q '^perfmon.*cpu=' page && grep -qx 'perfmon_target_up{unit="dbus.service"} 1' page
 }
 
+# In the last page that it gave.
+exporter_sessions() {
+	sed -n 's/^perfmon_target_sessions_total{cpus="all"} //p' page
+}
+
+# usage: exporter_has_more_sessions N
+exporter_has_more_sessions() {
+	exporter_answers && (($(exporter_sessions) > $1))
+}
+
 test_the_exporter_starts_when_asked() {
 	echo "ARGS='-a -u dbus.service'" >/etc/default/perfmon-exporter
 	systemctl start dbus.service perfmon-exporter.service
 	wait_for exporter_answers
 }
 
-test_an_upgrade_replaces_the_daemon_and_keeps_results_and_sessions() {
+test_the_exporter_outlasts_a_restart() {
 	local pid
+	pid=$(systemctl show --value -p MainPID perfmon-exporter.service)
+
+	wait_for exporter_answers
+	systemctl reset-failed perfmond.service
+	systemctl restart perfmond.service
+	wait_for exporter_has_more_sessions "$(exporter_sessions)"
+	expect_equal "$(systemctl show --value -p MainPID perfmon-exporter.service)" "$pid"
+}
+
+test_an_upgrade_replaces_the_daemon_and_keeps_results_and_sessions() {
+	local pid touches=0
 	pid=$(property MainPID)
 
 	systemctl reset-failed perfmond.service
 	start_toucher
+	start_watcher
 	touch_pages
-	dpkg -i /perfmond.deb
+	dpkg -i /next.deb &
+	while [[ -d /proc/$! ]]; do
+		touch_pages
+		((++touches))
+	done
+	wait $!
+	is_replaced "$pid"
 	touch_pages
-	wait_for is_replaced "$pid"
-	touch_pages
-	expect_touches 3
+	expect_touches $((touches + 2))
+	expect_watched_all
+	wait_for exporter_answers
 	"${ALICE[@]}" perfmonctl show kept=yes
 	expect_equal "$(systemctl is-enabled perfmon-exporter.service)" disabled
 }
