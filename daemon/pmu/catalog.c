@@ -21,7 +21,6 @@ static struct catalog_entry *add(const char *name, const char *description)
 	return entry;
 }
 
-/* Fill in what the event tells of the entry, which may be a metric that is derived from it. */
 static void refuse(struct catalog_entry *entry, int code, const struct error *err)
 {
 	string_set(&entry->reason,

@@ -12,7 +12,6 @@ enum cpu_maker {
 
 struct cpu_identity {
 	enum cpu_maker maker;
-
 	char model[192]; /* for people */
 	char id[64];     /* as perf forms it, to choose its tables; empty if there is none */
 };

@@ -17,15 +17,14 @@ struct event {
 	double scale;       /* from a count to the unit; the clocks count nanoseconds instead */
 	const char *remark; /* what a reader could not tell from the name; may be NULL */
 	struct event_code asked; /* the first encoding, before probe_event adapts it to its PMU */
-	/* One for each kind of core of a hybrid CPU, or each box of an uncore. Their counts add up.
-	 */
+	/* One for each kind of core or each box of an uncore. Their counts add up. */
 	struct encoding *encodings;
 	size_t n_encodings;
 };
 
 /*
  * Understands what `perf stat -e` does, and libpfm4's names. PMU/TERMS/+PMU/TERMS/ is one event,
- * with an encoding for each kind of core.  `user_only` stands for a :u that leaves the name alone.
+ * with an encoding for each kind of core. `user_only` stands for a :u that leaves the name alone.
  * -ENOENT, with err untouched, for a name that nobody knows.
  */
 int event_parse(const char *spelling, bool user_only, struct event *ret_event, struct error *err);

@@ -222,8 +222,7 @@ static int open_batch(const struct group_spec *specs, size_t n, const struct pla
 	return r;
 }
 
-/* In as few batches as can be, so that few threads are born between the first group and the last.
- */
+/* In few batches, so that few threads are born between the first group and the last. */
 static int open_on_thread(const struct group_spec *specs, size_t n, const struct place *place,
 			  struct group **groups)
 {

@@ -164,8 +164,7 @@ static int check_kernel_version(struct error *err)
 	if (uname(&names) < 0 || strverscmp(names.release, OLDEST_KERNEL) >= 0)
 		return 0;
 	error_fill(err, ERROR_LOCAL, "",
-		   "perfmond needs Linux " OLDEST_KERNEL " or later, and this is %s",
-		   names.release);
+		   "Linux " OLDEST_KERNEL " or later is needed, and this is %s", names.release);
 	return error_advise(err, -ENOSYS, "boot a newer kernel");
 }
 

@@ -69,8 +69,7 @@ bool pmu_is_fraction(const struct pmu *pmu, const struct event_code *code);
 /* The leader for that fraction. */
 struct event_code pmu_slots_for(const struct event_code *fraction);
 
-/* The text of events/NAME or, with a suffix such as ".unit", of its attribute. NAME must be listed.
- */
+/* The text of a listed event or, with a suffix such as ".unit", of its attribute. */
 char *pmu_read_event(const struct pmu *pmu, const char *listed_name, const char *suffix);
 
 /* `which` is "online" or "present". */

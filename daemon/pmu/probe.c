@@ -67,8 +67,7 @@ static int try_once(const struct event_code *codes, size_t n, const struct pmu *
 			return trial->result;
 
 	int result = try_opening(codes, n, pmu, sample_period);
-	/* Other answers can change: the administrator may lower the paranoia, or descriptors
-	 * return. */
+	/* Other answers can change: the paranoia may be lowered, or descriptors return. */
 	if (result == 0 || (means_unsupported(result) && !sampled)) {
 		struct trial *trial = &trials[n_trials++ % REMEMBERED];
 

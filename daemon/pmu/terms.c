@@ -46,7 +46,6 @@ static void read_unit(const struct pmu *pmu, const char *name, struct event *eve
 int terms_apply_listed(const struct pmu *pmu, const char *name, struct event *event,
 		       struct event_code *code)
 {
-
 	const char *listed = NULL;
 
 	FOREACH(candidate, pmu->events.items, pmu->events.n)
@@ -69,7 +68,6 @@ int terms_apply_listed(const struct pmu *pmu, const char *name, struct event *ev
 
 static int unknown_term(const struct pmu *pmu, const char *name, struct error *err)
 {
-
 	struct suggestion suggestion = { .word = name };
 
 	FOREACH(candidate, pmu->events.items, pmu->events.n)

@@ -39,8 +39,7 @@ struct topdown_model {
 const struct topdown_model *topdown_model_of(const struct pmu *pmu);
 /* NULL if the model has none of that name. */
 const struct topdown_term *topdown_term_of(const struct topdown_model *model, const char *name);
-/* 0 if some kind of core here has a model. Otherwise err says what the CPU lacks, and what it has.
- */
+/* 0 if some kind of core here has a model. Otherwise err says what the CPU lacks and has. */
 int topdown_check(struct error *err);
 /* Whether some kind of core here has that category. */
 bool topdown_has(const struct topdown_category *category);

@@ -41,8 +41,7 @@ enum poll_mode {
 
 /* Read every group. */
 void counters_poll(struct counters *counters, enum poll_mode mode);
-/* The time of the oldest of the groups' readings, whichever session took them. 0 if one has none.
- */
+/* When the oldest of the groups' readings was taken, by any session. 0 if one has none. */
 uint64_t counters_read_ns(const struct counters *counters);
 /* Set tally_flags on one cell, or with NO_CELL on all, for the totals and the open interval. */
 void counters_flag(struct counters *counters, size_t cell, unsigned flags);

@@ -2,7 +2,6 @@
 
 #include "common/base/alloc.h"
 #include "common/base/text.h"
-
 #include "daemon/session/grouping.h"
 #include "daemon/session/plan_formula.h"
 

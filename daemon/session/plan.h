@@ -94,8 +94,7 @@ struct plan {
 	bool counts_all_cpus;
 	bool threads_per_cpu;     /* each thread has its groups once for each CPU */
 	bool has_watchdog;        /* see cpu_has_watchdog */
-	bool needs_regular_reads; /* the fractions of slots have 8 bits, and start afresh at a read
-				   */
+	bool needs_regular_reads; /* fractions of slots have 8 bits, and restart at a read */
 	uint64_t sample_period;
 
 	struct plan_metric *metrics;

@@ -1,4 +1,5 @@
 #include "daemon/session/scaling.h"
+
 #include "common/base/text.h"
 
 /* The timers may miss one part in this many of a thread's time, and still be believed. */

@@ -1,5 +1,4 @@
-/* From the terms of each kind of core to the slots of each top-down category, with their statuses.
- */
+/* From the terms of each kind of core to the slots and the status of each top-down category. */
 #pragma once
 
 #include "common/model/value.h"

@@ -1,7 +1,6 @@
 #include "daemon/session/site.h"
 
 #include "common/base/alloc.h"
-
 #include "daemon/session/scaling.h"
 
 static struct site *site_new(const struct plan *plan)
@@ -113,15 +112,13 @@ void site_poll(struct site *site, enum poll_mode mode)
 	site->was_stale = false;
 	if (has_presence)
 		poll_group(site, plan->presence_group, mode, deltas);
-	/* A thread that has not run since that group was last read has nothing new in the others.
-	 */
+	/* A thread that has not run since the last poll has nothing new in its other groups. */
 	if (may_rest && !site->was_stale && deltas[plan->presence_cell].running_ns == 0 &&
 	    deltas[plan->presence_cell].count == 0)
 		return;
 	site->is_idle = false;
 
-	/* Backwards, so that the thread's own time is read last, and is the longer if it is alone.
-	 */
+	/* Backwards: read last, the thread's own time is the longer if it has no offspring. */
 	for (size_t i = plan->n_groups; i-- > 0;)
 		if (site->tracks[i].group && plan->groups[i].kind != GROUP_ANCHOR &&
 		    !(has_presence && i == plan->presence_group))

@@ -21,8 +21,7 @@ enum tally_flags {
 	TALLY_OTHER_CORES = 1 << 6, /* the task also ran where this PMU does not count */
 	TALLY_THROTTLED = 1 << 7,
 	TALLY_OFFSPRING = 1 << 8, /* a thread's row includes what it started */
-	TALLY_UNTIMED =
-		1 << 9, /* time on other cores could not be told from time with no counter */
+	TALLY_UNTIMED = 1 << 9,   /* time on other cores looked like time with no counter */
 };
 
 /* All but `raw` is kept in the first cell of each event, for all its PMUs together. */
