@@ -24,6 +24,16 @@ is_hybrid() {
 	[[ -d /sys/bus/event_source/devices/cpu_atom ]]
 }
 
+# usage: for_each_kind FUNCTION. Calls it with a CPU and the PMU of each kind of x86 core.
+for_each_kind() {
+	if is_hybrid; then
+		"$1" 0 cpu_core
+		"$1" 1 cpu_atom
+	else
+		"$1" 0 cpu
+	fi
+}
+
 # usage: loop_instructions ROUNDS. What `loop ROUNDS` retires in user mode.
 loop_instructions() {
 	echo $((2 * $1 + 5 * ${#1} + 9))
@@ -45,6 +55,17 @@ start_as_nobody() {
 	wait_for grep -qx "$1" "/proc/$!/comm"
 }
 
+# usage: on_cpu CPU COMMAND... As nobody.
+on_cpu() {
+	taskset -c "$1" "${NOBODY[@]}" "${@:2}"
+}
+
+# usage: start_loop CPU. An endless loop of nobody's; $! is its pid.
+start_loop() {
+	taskset -c "$1" "${NOBODY[@]}" loop 9000000000000 &
+	wait_for grep -qx loop "/proc/$!/comm"
+}
+
 # usage: start_threads MODE N. The threads workload, as nobody; $! is its pid.
 start_threads() {
 	mkfifo commands
@@ -56,31 +77,35 @@ has_threads() {
 	grep -qx "Threads:.$2" "/proc/$1/status"
 }
 
-# usage: unit_setting KEY
-unit_setting() {
-	sed -n "s/^$1=//p" "$STAGE/perfmond.service.in"
-}
+# The settings of the daemon's systemd unit.
+declare -A UNIT
+while IFS='=' read -r key value; do
+	[[ $key != [A-Z]* ]] || UNIT[$key]=$value
+done <"$STAGE/perfmond.service.in"
 
 # usage: unit_capabilities KEY. The unit's list, as setpriv takes it.
 unit_capabilities() {
-	unit_setting "$1" | tr '[:upper:] ' '[:lower:],' | sed 's/^/-all,/; s/cap_/+/g'
+	local list=${UNIT[$1]// /,}
+
+	list=${list,,}
+	echo "-all,${list//cap_/+}"
 }
+
+AMBIENT=$(unit_capabilities AmbientCapabilities)
+readonly AMBIENT AS_DAEMON=(
+	prlimit --nofile="${UNIT[LimitNOFILE]}" --memlock="$(numfmt --from=iec "${UNIT[LimitMEMLOCK]}")"
+	setpriv --reuid "$DAEMON_UID" --regid "$DAEMON_UID" --clear-groups --no-new-privs
+	--inh-caps "$AMBIENT" --ambient-caps "$AMBIENT"
+	--bounding-set "$(unit_capabilities CapabilityBoundingSet)"
+)
 
 # usage: start_daemon [KEY=VALUE]...
 # Start perfmond as its unit does: not root, and with just the unit's capabilities. Sets $DAEMON_PID.
 start_daemon() {
-	local ambient
-	ambient=$(unit_capabilities AmbientCapabilities)
-
 	rm -rf /run/perfmond
 	install -d -o "$DAEMON_UID" /run/perfmond
 	printf '%s\n' '[Daemon]' "$@" >/run/perfmond/conf
-	prlimit --nofile="$(unit_setting LimitNOFILE)" \
-		--memlock="$(unit_setting LimitMEMLOCK | numfmt --from=iec)" \
-		setpriv --reuid "$DAEMON_UID" --regid "$DAEMON_UID" --clear-groups --no-new-privs \
-		--inh-caps "$ambient" --ambient-caps "$ambient" \
-		--bounding-set "$(unit_capabilities CapabilityBoundingSet)" \
-		perfmond --socket "$PERFMON_SOCKET" --state-dir /run/perfmond/state \
+	"${AS_DAEMON[@]}" perfmond --socket "$PERFMON_SOCKET" --state-dir /run/perfmond/state \
 		--config /run/perfmond/conf &
 	DAEMON_PID=$!
 	wait_for daemon_answers
@@ -88,7 +113,7 @@ start_daemon() {
 
 daemon_answers() {
 	kill -0 "$DAEMON_PID" || fail "the daemon has exited"
-	socat -u /dev/null "UNIX-CONNECT:$PERFMON_SOCKET" 2>/dev/null
+	[[ -S $PERFMON_SOCKET ]] && perfmonctl sessions &>/dev/null
 }
 
 tear_down() {

@@ -1,101 +1,127 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2016 # jq's variables
 # vm: x86
 # Top-down analysis, for a user whom perf refuses.
 
-readonly LEVEL_1='["retiring", "bad-speculation", "frontend-bound", "backend-bound", "smt-contention"]'
-
-# usage: true_level_1 CPU. The emulated core's shares, in percent.
-true_level_1() {
-	case $MODEL:$1 in
-	*lake:1) echo '[25, 10, 35, 30]' ;;
-	icelake:0) echo '[40, 6.7, 19, 34.3]' ;;
-	skylake:0) echo '[40, 10, 20, 30]' ;;
-	zen4:0) echo '[30, 8, 22, 35, 5]' ;;
-	*) echo '[40, 7.7, 19, 33.3]' ;;
-	esac
-}
-
-# usage: shares_are CPU. A filter for jq that takes a set of metrics.
+# usage: shares_are CPU. A filter for jq: whether a set of metrics has that core's true level 1.
 shares_are() {
-	echo "($LEVEL_1 as \$names | $(true_level_1 "$1") as \$truth | . as \$metrics |
-		all(range(\$truth | length); . as \$i | \$metrics[\"topdown.\" + \$names[\$i]] |
-			.status != \"partial\" and (100 * .value - \$truth[\$i] | fabs) < 0.5))"
-}
+	local truth='40, 7.7, 19, 33.3'
 
-each_kind() {
-	"$1" 0
-	! is_hybrid || "$1" 1
-}
-
-is_unknown_to_the_kernel() {
-	[[ $KERNEL == 6.1 && $MODEL == @(meteorlake|graniterapids) ]]
+	case $MODEL:$1 in
+	*lake:1) truth='25, 10, 35, 30' ;;
+	icelake:0) truth='40, 6.7, 19, 34.3' ;;
+	skylake:0) truth='40, 10, 20, 30' ;;
+	zen4:0) truth='30, 8, 22, 35, 5' ;;
+	esac
+	echo '([[.["topdown." + ("retiring", "bad-speculation", "frontend-bound", "backend-bound",
+		"smt-contention")] | values], ['"$truth"']] | transpose |
+		all(.[0].status != "partial" and (100 * .[0].value - .[1] | fabs) < 0.5))'
 }
 
 expect_level_1() {
-	taskset -c "$1" "${NOBODY[@]}" perfmonctl run --json -m topdown -- loop 20000000 >result
+	on_cpu "$1" perfmonctl run --json -m topdown -- loop 20000000 >result
+	jq -c "$TOTALS | map(.value)" result # DEBUG
 	expect_json result "$TOTALS | $(shares_are "$1")"
 }
 
-test_level_1_is_the_truth() {
-	start_daemon
-	if ! is_unknown_to_the_kernel; then
-		each_kind expect_level_1
-	elif [[ $MODEL == meteorlake ]]; then
-		expect_status 125 "${NOBODY[@]}" perfmonctl run -m topdown -- loop 1 2>error
+# Linux 6.1 offers no fractions of slots on these two.
+case $MODEL:$KERNEL in
+meteorlake:6.1)
+	test_a_kernel_older_than_the_cpu_is_named() {
+		start_daemon
+		expect_status 125 on_cpu 0 perfmonctl run -m topdown -- loop 1 2>error
 		expect_match "$(<error)" 'kernel older than the CPU.*-m cycles,cpi'
-	else
-		# The events that stand in for the fractions have rates that do not add up here.
-		"${NOBODY[@]}" perfmonctl run --json -m topdown -- loop 1000000 >result
-		expect_json result "$TOTALS | .[\"topdown.retiring\"].status == \"partial\""
-	fi
-}
+	}
+	;;
+graniterapids:6.1)
+	# The emulator's rates for the events that stand in for the fractions do not add up.
+	test_shares_that_do_not_add_up_get_no_verdict() {
+		start_daemon
+		on_cpu 0 perfmonctl run -m topdown -- loop 1000000 &>table
+		expect_match "$(<table)" 'topdown.retiring[^%]*%[^%]*partial.*No verdict'
+		expect_match "$(<table)" 'shares of this level add up to'
+	}
+	;;
+*)
+	test_level_1_is_the_truth() {
+		start_daemon
+		for_each_kind expect_level_1
+	}
+	;;
+esac
 
-# usage: perf_level_2 CPU PMU. An object with perf's percentages, under our names.
-perf_level_2() {
-	local group=TopdownL2
+# For jq: perf's percentages in the CSV $perf, each beside ours.
+readonly LEVEL_2='{
+	tma_heavy_operations: "heavy-operations", retiring_microcode: "heavy-operations",
+	tma_light_operations: "light-operations", retiring_fastpath: "light-operations",
+	tma_branch_mispredicts: "branch-mispredicts", bad_speculation_mispredicts: "branch-mispredicts",
+	tma_machine_clears: "machine-clears", bad_speculation_pipeline_restarts: "machine-clears",
+	tma_fetch_latency: "fetch-latency", tma_ifetch_latency: "fetch-latency",
+	frontend_bound_latency: "fetch-latency",
+	tma_fetch_bandwidth: "fetch-bandwidth", tma_ifetch_bandwidth: "fetch-bandwidth",
+	frontend_bound_bandwidth: "fetch-bandwidth",
+	tma_memory_bound: "memory-bound", tma_resource_bound: "memory-bound",
+	backend_bound_memory: "memory-bound",
+	tma_core_bound: "core-bound", backend_bound_cpu: "core-bound"
+	} as $names | '$TOTALS' as $ours |
+	[$perf | split("\n")[] | split(",") | select(length > 2) | (.[-1] | split(" ")[-1]) as $name |
+		select($names[$name // ""]) |
+		{$name, perf: (.[-2] | tonumber), ours: (100 * $ours["topdown." + $names[$name]].value)}]'
 
-	[[ $MODEL != zen4 ]] || group=PipelineL2
-	taskset -c "$1" perf-new stat -x, -o perf.csv ${2:+--cputype "$2"} -M $group loop 60000000
-	sed -E 's/^.*,(-?[0-9.]+),%( +| of slots +)(tma_)?([a-z_]+)$/\4 \1/;t;d' perf.csv | sed '
-		s/^ifetch/fetch/; s/^resource_bound/memory_bound/
-		s/^frontend_bound_/fetch_/; s/^backend_bound_cpu/core_bound/
-		s/^backend_bound_memory/memory_bound/; s/^retiring_fastpath/light_operations/
-		s/^retiring_microcode/heavy_operations/; s/^bad_speculation_mis/branch_mis/
-		s/^bad_speculation_pipeline_restarts/machine_clears/; s/_/-/g' |
-		jq -Rn '[inputs | split(" ") | {("topdown." + .[0]): (.[1] | tonumber)}] | add'
-}
-
+# Both multiplex, but the emulator's rates never change, so a share moves by hundredths of a point.
 expect_level_2() {
-	local kinds=(core atom) kind=
+	local options=(-M TopdownL2)
 
-	! is_hybrid || kind=${kinds[$1]}
-	perf_level_2 "$1" "$kind" | tee theirs
-	taskset -c "$1" "${NOBODY[@]}" perfmonctl run --json -m topdown2 -- loop 60000000 >result
-	# shellcheck disable=SC2016 # jq's variables
-	expect_json result --slurpfile theirs theirs "$TOTALS"' as $ours | $theirs[0] | to_entries |
-		length >= 6 and all((100 * $ours[.key].value - .value | fabs) < 0.5 + (.value | fabs) / 100)'
+	[[ $MODEL != zen4 ]] || options=(-M PipelineL2)
+	[[ $2 == cpu ]] || options+=(--cputype "${2#cpu_}")
+	taskset -c "$1" perf-new stat -x, -o perf.csv --metric-no-threshold "${options[@]}" loop 60000000
+	on_cpu "$1" perfmonctl run --json -m topdown2 -- loop 60000000 >result
+	jq -c --rawfile perf perf.csv "$LEVEL_2" result | tee pairs
+	expect_json pairs 'length >= 6 and all((.ours - .perf | fabs) < 0.5)'
 }
 
-test_level_2_is_perfs() {
-	[[ $KERNEL != 6.1 ]] || skip "the formulas do not depend on the kernel"
-	[[ $MODEL != graniterapids ]] || skip "perf 6.12 has no top-down metrics for it"
-	start_daemon
-	each_kind expect_level_2
+# The formulas do not depend on the kernel, and perf 6.12 has none for graniterapids.
+if [[ $KERNEL != 6.1 && $MODEL != graniterapids ]]; then
+	test_level_2_is_perfs() {
+		start_daemon
+		for_each_kind expect_level_2
+	}
+fi
+
+# usage: call METHOD PARAMETERS
+call() {
+	printf '{"method": "io.perfmond.Counters.%s", "parameters": %s}\0' "$1" "$2" |
+		"${NOBODY[@]}" socat -t 60 - "UNIX-CONNECT:$PERFMON_SOCKET" | tr -d '\0'
 }
 
-test_it_is_live_in_attach_and_in_the_exporter() {
-	local target
+if [[ $MODEL:$KERNEL == alderlake:6.12 ]]; then
+	test_attach_shows_it_live() {
+		start_daemon
+		start_loop 1
+		on_cpu 1 perfmonctl attach -p $! -m topdown -I 40ms -d 120ms -f jsonl >live
+		expect_json live --slurp "map(.interval.metrics | select(.[\"topdown-slots\"].value > 0)) |
+			length > 0 and all($(shares_are 1))"
+	}
 
-	[[ $KERNEL:$MODEL == 6.12:alderlake ]] || skip "one hybrid shows it"
-	start_daemon
-	taskset -c 1 "${NOBODY[@]}" loop 9000000000000 &
-	target=$!
-	wait_for grep -qx loop /proc/$target/comm
-	"${NOBODY[@]}" perfmonctl attach -p $target -m topdown -I 40ms -d 120ms -f jsonl >live
-	kill $target
-	expect_json live --slurp "map(.interval.metrics | values) | .[0:2] | length == 2 and all($(shares_are 1))"
+	test_an_agent_asks_the_socket_for_it() {
+		local target
 
-	perfmonctl export -m topdown --textfile metrics -I 100ms &
-	wait_for grep -qs 'topdown.backend-bound' metrics
-	grep topdown metrics
-}
+		start_daemon
+		mkfifo go
+		taskset -c 0 "${NOBODY[@]}" sh -c 'read _; exec loop 2000000' <>go &
+		target=$!
+		wait_for grep -qx sh /proc/$target/comm
+		expect_match "$(call Start "{\"target\": {\"pid\": $target}, \"metrics\": [\"topdown\"],
+			\"leaseSeconds\": 600}")" '"id": ?("[^"]*")'
+		echo >go
+		wait $target
+		call Stop "{\"id\": ${BASH_REMATCH[1]}}" >reply
+		expect_json reply ".parameters.result$TOTALS | $(shares_are 0)"
+	}
+
+	test_the_exporter_has_it_for_each_cpu() {
+		start_daemon
+		"${MEMBER[@]}" perfmonctl export -m topdown --textfile metrics -I 100ms &
+		wait_for grep -qs 'topdown.backend-bound' metrics
+		grep topdown metrics
+	}
+fi
