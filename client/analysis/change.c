@@ -235,14 +235,20 @@ double change_chance(const struct change *change)
 			    fmax(change->freedom, 1));
 }
 
+/* A fall is measured as the rise that undoes it, so that the order of the sides does not matter. */
+static bool is_beyond(double share, double rise)
+{
+	return share > rise || 1 + share < 1 / (1 + rise);
+}
+
 bool change_is_too_noisy(const struct change *change)
 {
 	const struct estimate *relative = &change->relative;
 
 	return change->verdict == VERDICT_NO_DIFFERENCE &&
 	       change->base.slack + change->new.slack == 0 &&
-	       (fabs(relative->difference) > NOISY_CHANGE ||
-		fmax(-relative->low, relative->high) > NOISY_END);
+	       (is_beyond(relative->difference, NOISY_CHANGE) ||
+		is_beyond(relative->low, NOISY_END) || is_beyond(relative->high, NOISY_END));
 }
 
 struct change change_of(const char *metric, struct observations base, struct observations new)
@@ -282,8 +288,7 @@ static struct change change_of_levels(const char *metric, const struct observati
 		slack += sound[i]->slack / (double)(n - last->start);
 	base.slack = fmin(slack, fabs(base.summary.mean));
 
-	/* The new result is one more draw from the noise between results, however many runs it has.
-	 */
+	/* However many runs it has, the new result is one draw from the noise between results. */
 	struct change change = change_of(metric, base, new);
 	change.base_mean.error = levels.stdev / sqrt((double)last->n);
 	change.new_mean.error = fmax(change.new_mean.error, levels.stdev);

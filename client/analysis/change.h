@@ -60,8 +60,7 @@ struct change {
 	double freedom;
 	/* How many earlier results gave the noise, if base has the means of those; else 0. */
 	size_t window;
-	size_t since_step; /* how many of those came after a step in their level; 0 if there is none
-			    */
+	size_t since_step; /* how many of those follow a step in their level; 0 without one */
 };
 
 struct changes {

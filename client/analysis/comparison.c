@@ -105,7 +105,7 @@ static void compare_metrics(const struct maker *maker, struct pair *pair, const 
 		*PUSH(pair->changes.items, pair->changes.n) =
 			compare_metric(bases, pair->new, NULL, *name);
 
-	/* Whoever limits a metric's fall holds that more of it is better. */
+	/* A limit on its fall alone tells that more of a metric is better. */
 	FOREACH(change, pair->changes.items, pair->changes.n) {
 		bool above = false, below = false;
 
@@ -187,7 +187,7 @@ static enum mismatch mismatch_of(const struct side *base, const struct side *new
 	/* check_result has dealt with these. */
 	a.cpu_model = NULL;
 	a.user_only = b.user_only;
-	/* bench -i allows it. */
+	/* Our own results have failed runs among their figures only if bench -i allowed that. */
 	if (base->result->origin != ORIGIN_IMPORTED && new->result->origin != ORIGIN_IMPORTED)
 		a.all_failed = b.all_failed;
 	return conditions_mismatch(&a, &b, metric);
@@ -353,8 +353,8 @@ static void inherit_warnings(struct comparison *comparison, const struct result 
 		strv_add_once(&comparison->warnings, "%s%s", prefix, *warning);
 }
 
-/* A metric that the comparison needs, and whose meaning depends on the mode if any does. */
-static const char *touchiest_metric(const struct maker *maker)
+/* Of the metrics that were named, one that --user-only changes, or else any. NULL means all. */
+static const char *strictest_metric(const struct maker *maker)
 {
 	const struct strv *named = &maker->rules->metrics;
 
@@ -373,7 +373,7 @@ static int check_result(const struct maker *maker, const struct result *result, 
 	struct conditions base = conditions_of(result, NULL);
 	struct conditions new = conditions_of(maker->comparison->new, NULL);
 
-	switch (conditions_mismatch(&base, &new, touchiest_metric(maker))) {
+	switch (conditions_mismatch(&base, &new, strictest_metric(maker))) {
 	case MISMATCH_MODE:
 		error_fill(err, ERROR_LOCAL, "",
 			   "the %s side has user-only counts, and the other does not",

@@ -61,8 +61,7 @@ static bool parse_scope(const char *text, struct gate *gate)
 	return (!gate->benchmark || gate->benchmark[0]) && (!gate->region || gate->region[0]);
 }
 
-/* An event's terms and a benchmark's name have = signs too: ours has a limit up to an @ or the end.
- */
+/* Events and benchmarks may have = in their names, so take the first = that a limit follows. */
 static bool parse_gate(const char *text, struct gate *gate)
 {
 	for (const char *equals = text; (equals = strchr(equals, '=')); equals++) {

@@ -23,8 +23,7 @@ const struct variant **pairing_within(const struct result *result, const char *p
 
 /* Whether the word is the variant's name, the value of a parameter of it, or NAME=VALUE of one. */
 bool variant_is_called(const struct variant *variant, const char *word);
-/* The name, and if it does not tell the variant from others, the parameters. Freed by the caller.
- */
+/* The name, with the parameters if the name is ambiguous. The caller frees it. */
 char *variant_label(const char *name, const struct dict *parameters, bool is_ambiguous);
 /* Append that label for each variant. */
 void variant_labels(const struct result *result, struct strv *into);

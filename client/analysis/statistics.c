@@ -106,8 +106,8 @@ struct estimate estimate_share(const struct mean *first, const struct mean *seco
 		return (struct estimate){ share, share + (sign * g * ratio - root) / (1 - g),
 					  share + (sign * g * ratio + root) / (1 - g) };
 
-	/* The first could be 0. Of the ratios with the observed sign, only small ones are ruled
-	 * out. */
+	/* The first mean could be 0, so the ratio has no upper end. It may still have a lower one.
+	 */
 	struct estimate estimate = { share, -INFINITY, INFINITY };
 	if (ratio > 0 && ratio * ratio > h)
 		*(sign > 0 ? &estimate.low : &estimate.high) =

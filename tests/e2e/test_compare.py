@@ -501,6 +501,12 @@ def test_a_wide_interval_is_too_noisy_and_never_below_nothing(offline, folder):
         assert only_change(offline.json("compare", *order))["relative"]["low"] == -1
 
 
+def test_too_noisy_does_not_depend_on_the_order_of_the_sides(offline, folder):
+    files = single(folder, [99, 100, 101]), single(folder, [91, 97, 103])
+    for order in files, files[::-1]:
+        assert "too noisy to tell" in offline("compare", *order).stdout
+
+
 def profile(folder, binary, samples):
     """One run, sampled every millisecond."""
     def clock(n, **fields):

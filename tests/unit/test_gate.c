@@ -131,7 +131,6 @@ static void spoil(struct result *result, enum spoilage how, uint64_t *seed)
 	case OTHER_CPU:
 		string_set(&result->host->cpu_model, "Another CPU");
 		break;
-
 	default:
 		variant->counted = xstrdup("a server");
 	}

@@ -29,7 +29,6 @@ struct stranger {
 };
 
 static const struct stranger strangers[] = {
-
 	{ "\3757zXZ", true, "compressed with xz", ADVICE_UNPACK },
 	{ "BZh", true, "compressed with bzip2", ADVICE_UNPACK },
 	{ "PK\3\4", true, "a zip archive or a spreadsheet", ADVICE_KINDS },
@@ -175,7 +174,6 @@ static import_reader *recognize(const char *head, size_t size, bool at_end)
 
 static int refuse(const char *head, size_t size, struct error *err)
 {
-
 	FOREACH(stranger, strangers, ARRAY_SIZE(strangers)) {
 		if (stranger->at_start ? text_after(head, stranger->sign)
 				       : strstr(head, stranger->sign)) {

@@ -25,8 +25,10 @@ typedef int import_reader(struct import_job *job, struct error *err);
 import_reader read_perf_data, read_stat_text, read_hyperfine;
 import_reader read_radar_lines, read_radar_log, read_result_document, read_result_lines;
 
-/* Look at the first bytes, and pass over any text before a JSON document.
- * For a file of another kind, the error says which it is. */
+/*
+ * Look at the first bytes, and pass over any text before a JSON document. For a file of another
+ * kind, the error says which it is.
+ */
 int detect_reader(struct input *input, import_reader **ret_reader, struct error *err);
 
 /* Add a run to the one variant, which is named after the file. */

@@ -375,8 +375,7 @@ static const char *member(const char *line, const char *quoted_key)
 	return value && *value == '"' ? value + 1 : value;
 }
 
-/* perf escapes nothing, so a string ends only at a quote that the next member or the end follows.
- */
+/* perf escapes nothing, so a string ends only at a quote before the next member or a brace. */
 static bool member_text(const char *line, const char *quoted_key, char *to, size_t size)
 {
 	const char *start = member(line, quoted_key);

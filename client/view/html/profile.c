@@ -91,8 +91,7 @@ static void profile_fill(struct profile *profile, const struct variant *variant,
 		FOREACH(part, run->parts.items, run->parts.n)
 			if (html_part_sort(part) == sort)
 				*PUSH(parts, n) = part;
-		/* A run that never entered a region spent nothing there; one with no profile says
-		 * nothing. */
+		/* A run with no regions spent 0 in each. One with no profile is left out. */
 		if (n == n_before && sort != SORT_REGION)
 			continue;
 		profile->n_runs++;

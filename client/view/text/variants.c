@@ -403,8 +403,7 @@ static size_t order_metrics(const struct page *page, const struct strv *all, str
 	return n_asked;
 }
 
-/* For two variants, a metric takes three lines as a table, and otherwise one. Blank ones are extra.
- */
+/* With two variants, a metric takes three lines as a table, or else one. Blank lines aside. */
 static size_t count_lines(const struct page *page, size_t n_metrics, size_t n_tables,
 			  size_t n_notes)
 {
@@ -453,7 +452,6 @@ void variants_print_as(const struct view *view, const struct result *result,
 	if (result->n_variants == 1) {
 		print_lone_variant(&page, &metrics);
 	} else if (metrics.n > 0) {
-
 		print_tables(&page, metrics.items, tables);
 		print_lines(&page, metrics.items + tables, metrics.n - tables);
 	}

@@ -8,8 +8,7 @@ struct variants_layout {
 	bool markdown;
 	const struct scale *time_scale; /* fixes the unit of times, unless it is NULL */
 	bool by_time;                   /* the fastest comes first */
-	/* Only wall-clock and, as far as 20 lines allow, the metrics in `asked` get whole tables.
-	 */
+	/* Only wall-clock and, as far as 20 lines allow, those in `asked` get whole tables. */
 	bool brief;
 	const struct strv *asked; /* may be NULL */
 };
