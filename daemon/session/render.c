@@ -378,6 +378,7 @@ void render_interval(const struct plan *plan, const struct part_labels *labels,
 			}
 		}
 	}
+	rusage_render(&slice->rusage, &into->metrics);
 }
 
 static void add_sampling(const struct sampling *sampling, struct value *value,

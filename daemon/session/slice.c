@@ -73,6 +73,7 @@ void slice_merge(struct slice **slice, const struct slice *next)
 	sum->end_ns = next->end_ns;
 	sum->ticks += next->ticks;
 	sum->active_ns += next->active_ns;
+	rusage_add(&sum->rusage, &next->rusage);
 }
 
 void part_label_save(const struct part_label *label, struct saved *saved)

@@ -8,6 +8,7 @@
 #include "common/model/value.h"
 #include "daemon/pmu/saved.h"
 #include "daemon/policy/task.h"
+#include "daemon/session/rusage.h"
 
 #define SLICE_MAX_SAMPLES 32768
 
@@ -42,6 +43,7 @@ struct event_sample {
 struct slice {
 	uint64_t start_ns, end_ns, ticks;
 	uint64_t active_ns; /* its length, less the pauses */
+	struct rusage_span rusage;
 	struct event_sample *samples;
 	size_t n_samples;
 	size_t width, n_rows;
