@@ -37,6 +37,7 @@ dist_man_MANS = \
 	man/perfmonctl-export.1 \
 	man/perfmonctl-history.1 \
 	man/perfmonctl-import.1 \
+	man/perfmonctl-profile.1 \
 	man/perfmonctl-results.1 \
 	man/perfmonctl-retlat.1 \
 	man/perfmonctl-sessions.1 \
@@ -55,7 +56,8 @@ dist_doc_DATA = \
 	docs/recordings.md \
 	docs/reports.md \
 	docs/reports.png \
-	docs/security.md
+	docs/security.md \
+	docs/where.md
 
 include common/Makemodule.am
 include daemon/Makemodule.am

@@ -15,6 +15,7 @@ import large_result
 import large_save
 import load
 import observer
+import profiles
 import regions
 import rig
 import stat_file
@@ -68,6 +69,7 @@ BENCHMARKS: dict[str, Callable[[pathlib.Path], Iterator[Row]]] = {
     "fairness": fairness.slowdowns,
     "idle": load.idle_and_aged,
     "results": load.many_results,
+    "profiles": profiles.rows,
     "regions": regions.costs,
     "alarms": self_comparisons,
     "traces": traces,

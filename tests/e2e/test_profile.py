@@ -85,7 +85,7 @@ def test_the_usual_period_gives_an_estimate_with_its_error(ctl):
 
 def test_time_is_divided_too(ctl):
     """A busy machine moves a share by under a point. make bench holds them to three."""
-    run = profile(ctl, "shares", "spin", 100_000_000, flags=("-m", "task-clock"), user=ALICE)
+    run = profile(ctl, "shares", "weave", 100_000_000, flags=("-m", "task-clock"), user=ALICE)
     times = [value_of(run, name, "shares", "task-clock")["value"]
              for name in ("one", "three", "six")]
     assert [time / sum(times) for time in times] == pytest.approx([0.1, 0.3, 0.6], abs=0.08)
@@ -109,30 +109,16 @@ def test_functions_within_processes(ctl):
     assert sorted(sixes.values()) == pytest.approx([600, 1200], abs=8)
 
 
-# Runs a compiler's pass, and notes what wait4 says of it.
-NOTE_USAGE = """
-#include <stdio.h>
-#include <sys/resource.h>
-#include <sys/wait.h>
-int main(int argc, char **argv) {
-    struct rusage usage; int status; pid_t pid = fork();
-    if (!pid) execvp(argv[1], argv + 1);
-    wait4(pid, &status, 0, &usage);
-    fprintf(fopen("usage", "a"), "%d %ld\\n", pid, usage.ru_minflt + usage.ru_majflt);
-    return status != 0;
-}
-"""
-
-
 @needs_cc
 @pytest.mark.skipif(not shutil.which("make"), reason="needs make")
 def test_a_parallel_build_agrees_with_each_compilers_rusage(ctl, folder):
-    compile_c(folder, "note", NOTE_USAGE)
     (folder / "Makefile").write_text(
-        f"VPATH = {SOURCE}/common/base\nCC = gcc -wrapper ./note -D_GNU_SOURCE -I{SOURCE}\n"
+        f"VPATH = {SOURCE}/common/base\n"
+        f"CC = gcc -wrapper usage,usage.log -D_GNU_SOURCE -I{SOURCE}\n"
         "all: buffer.o cpulist.o strv.o tree.o\n")
     run = profile(ctl, "make", "-sj2", by="process", env={"MAKEFLAGS": ""})
-    usage = dict(map(int, line.split()) for line in (folder / "usage").read_text().splitlines())
+    usage = {int(pid): int(faults) for pid, _, faults
+             in map(str.split, (folder / "usage.log").read_text().splitlines())}
     compilers = [p for p in run["parts"] if p["name"] == "cc1"]
     assert len(compilers) == 4
     for part in compilers:

@@ -1,8 +1,9 @@
 /*
- * usage: shares spin|touch N [PERCENT]
+ * usage: shares spin|weave|touch N [PERCENT]
  * The functions one, three and six do that many tenths of the work: N rounds of a loop, or N fresh
  * pages, for each tenth. `three` does PERCENT of the whole on top. With N as -, it prints "ready",
  * and then does the work and prints "done" for each number that it reads. A 0 makes it undumpable.
+ * weave spins in 50 turns, so that a machine's changes of speed hit all three alike.
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -18,7 +19,7 @@
 #endif
 #define UNCHECKED __attribute__((no_sanitize("address", "undefined")))
 
-static int touches;
+static int touches, turns;
 
 static inline __attribute__((always_inline)) UNCHECKED void work(long n)
 {
@@ -58,10 +59,7 @@ static DISTINCT UNCHECKED void six(long n)
 
 static void do_all(long n, long percent)
 {
-	/* In turns, so that a machine's changes of speed hit all three alike. */
-	long turns = touches ? 1 : 50;
-
-	for (long i = 0; i < turns; i++) {
+	for (int i = 0; i < turns; i++) {
 		one(n / turns);
 		three(n / turns, percent);
 		six(n / turns);
@@ -75,6 +73,7 @@ int main(int argc, char **argv)
 	if (argc < 3)
 		return 2;
 	touches = strcmp(argv[1], "touch") == 0;
+	turns = strcmp(argv[1], "weave") == 0 ? 50 : 1;
 	long percent = argc > 3 ? strtol(argv[3], NULL, 10) : 0;
 	if (strcmp(argv[2], "-") != 0) {
 		do_all(strtol(argv[2], NULL, 10), percent);
