@@ -13,6 +13,8 @@
 #define NOTABLE_LOSS 0.15
 /* Some of level 1 was left out if its shares add up to less. */
 #define WHOLE_LEVEL 0.95
+/* The hardware's fractions come in steps of 0.4%. */
+#define SHARE_ROUNDING 0.005
 
 const struct topdown_node topdown_nodes[] = {
 	{ RETIRING, NULL, "retiring", NULL, NULL },
@@ -68,6 +70,24 @@ bool topdown_is_present(const struct metrics *metrics)
 		if (value_is_known(value) && topdown_node_of(value->name))
 			return true;
 	return false;
+}
+
+void topdown_check_shares(struct metrics *metrics)
+{
+	const struct value *impossible = NULL;
+
+	FOREACH(value, metrics->values, metrics->n) {
+		if (!value_is_known(value) || !topdown_node_of(value->name))
+			continue;
+		if (value->number < -SHARE_ROUNDING || value->number > 1 + SHARE_ROUNDING)
+			impossible = value;
+		else
+			value->number = MIN(MAX(value->number, 0), 1);
+	}
+	FOREACH(value, metrics->values, impossible ? metrics->n : 0)
+		if (topdown_node_of(value->name))
+			value_degrade(value, STATUS_PARTIAL,
+				      "the counts disagree: a share is not between 0 and 100%");
 }
 
 /* The children of one node, or level 1. */

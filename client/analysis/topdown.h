@@ -20,6 +20,9 @@ const struct topdown_node *topdown_node_of(const char *metric);
 const struct value *topdown_value(const struct metrics *metrics, const struct topdown_node *node);
 /* Whether any share is known. */
 bool topdown_is_present(const struct metrics *metrics);
+/* Make the shares that cannot be true partial. The daemon does so for what it sends, but not for a
+ * difference between two of its totals. */
+void topdown_check_shares(struct metrics *metrics);
 /* Where most slots are lost, on level 2 if that is known. NULL if nowhere, or if in doubt. */
 const struct topdown_node *topdown_bottleneck(const struct metrics *metrics);
 /* One sentence: the bottleneck and the next step, or why none is named. NULL without any share. */

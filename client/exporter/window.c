@@ -1,12 +1,8 @@
 #include "client/exporter/window.h"
 
-#include <math.h>
-
 #include "client/analysis/growth.h"
 #include "client/analysis/topdown.h"
 #include "client/source/intervals.h"
-
-#define SHARE_TOLERANCE 0.01
 
 static void add_growth(struct metrics *into, const struct metrics *later,
 		       const struct metrics *earlier)
@@ -15,11 +11,7 @@ static void add_growth(struct metrics *into, const struct metrics *later,
 		metrics_add_growth(into, value,
 				   earlier ? metrics_find(earlier, value->name) : NULL);
 	metrics_derive(into);
-	/* The daemon has judged the session's totals, and a window can go wrong by itself. */
-	FOREACH(value, into->values, into->n)
-		if (topdown_node_of(value->name) &&
-		    fabs(value->number - 0.5) > 0.5 + SHARE_TOLERANCE)
-			value_degrade(value, STATUS_PARTIAL, NULL);
+	topdown_check_shares(into);
 }
 
 static const struct metrics *metrics_of_cpu(const struct parts *parts, int cpu)

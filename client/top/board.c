@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "client/analysis/growth.h"
+#include "client/analysis/topdown.h"
 #include "common/base/alloc.h"
 #include "common/base/text.h"
 
@@ -125,9 +126,7 @@ static void set_shares(struct board *board, struct line *line, const struct metr
 
 		if (!value_is_known(share))
 			continue;
-		bool is_share = share->number >= -0.01 && share->number <= 1.01;
-		line->shares[i] =
-			(struct figure){ share->number, is_share ? share->status : STATUS_PARTIAL };
+		line->shares[i] = (struct figure){ share->number, share->status };
 		note_doubt(board, "top-down", share);
 	}
 }
@@ -150,6 +149,7 @@ void board_measure(struct board *board, struct line *line, const struct metrics 
 	}
 
 	metrics_derive(&growth);
+	topdown_check_shares(&growth);
 	const struct value *busy = metrics_find(&growth, "busy")
 					   ?: metrics_find(&growth, "task-clock")
 					   ?: metrics_find(&growth, "cpu-clock");

@@ -83,6 +83,15 @@ def test_events_lists_metrics_and_groups(ctl, mine):
     assert r"= page\-faults * 4" in text and "in the groups Mine" in text and "\x1b" not in text
 
 
+def test_events_sums_up_the_many_reasons_for_what_it_leaves_out(ctl, mine):
+    mine.write_text(json.dumps([{"MetricName": f"m{i}", "MetricExpr": f"absent{i}"}
+                                for i in range(20)]))
+    n_left_out = sum(not offer["available"] for offer in ctl.json("events", "--tables", mine))
+    lines = [line for line in ctl("events", "--tables", mine).stdout.splitlines()
+             if "cannot be counted" in line]
+    assert len(lines) == 5 and sum(int(line.split()[0]) for line in lines) == n_left_out
+
+
 def test_latencies_come_from_a_file(ctl, mine):
     mine.write_text('[{"MetricName": "cost", "MetricExpr": "2 * A.B:R + 0 * faults"}]')
     latencies = ctl.folder / "latencies.json"

@@ -19,6 +19,7 @@ static void test_figures_are_of_the_last_interval(void **state)
 	add_count(&now, "cycles", (struct reading){ 9300, 200, 150 });
 	add_count(&before, "instructions", (struct reading){ 10, 100, 100 });
 	add_count(&now, "instructions", (struct reading){ 210, 200, 150 });
+	metrics_add(&now, "cpi", NULL, 9300.0 / 210);
 	board_measure(&board, line, &now, 12, &before, 10);
 
 	assert_near(line->figures[COLUMN_CPU].number, 0.5, 0);
@@ -47,12 +48,46 @@ static void test_no_cpi_from_made_up_instructions(void **state)
 	struct line *line = board_line(&board, 1, 0, "a");
 
 	add_count(&now, "cycles", (struct reading){ 2500000000, 100, 100 });
-	value_degrade(add_count(&now, "instructions", (struct reading){ 395, 100, 100 }),
-		      STATUS_PARTIAL, "too few");
+	add_count(&now, "instructions", (struct reading){ 395, 100, 100 })->is_implausible = true;
 	metrics_add(&now, "cpi", NULL, 0)->status = STATUS_NOT_COUNTED;
 	board_measure(&board, line, &now, 1, NULL, 0);
 	assert_false(figure_is_known(&line->figures[COLUMN_CPI]));
-	assert_true(strv_contains(&board.notes, "CPI: too few"));
+	assert_true(strv_contains(&board.notes, "CPI: " REASON_IMPLAUSIBLE));
+}
+
+static void add_shares(struct metrics *metrics, double retired, double stalled, double all)
+{
+	const char *const names[] = { "topdown.retiring", "topdown.backend-bound" };
+
+	metrics_add(metrics, "topdown-slots", NULL, all);
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		struct value *share = metrics_add(metrics, names[i], NULL, 0);
+
+		share->kind = VALUE_FORMULA;
+		string_set(&share->formula, "slots / topdown\\-slots");
+		metrics_add(&share->inputs, "slots", NULL, i == 0 ? retired : stalled);
+	}
+}
+
+static void test_shares_are_of_the_last_interval(void **state)
+{
+	SCOPED(metrics) struct metrics first = { 0 }, second = { 0 }, third = { 0 };
+	SCOPED(board) struct board board = { 0 };
+	struct line *line = board_line(&board, 1, 0, "a");
+
+	add_shares(&first, 900, 100, 1000);
+	add_shares(&second, 925, 175, 1100);
+	add_shares(&third, 925, 325, 1200);
+	board_measure(&board, line, &second, 2, &first, 1);
+	assert_near(line->shares[0].number, 0.25, 0);
+	assert_near(line->shares[3].number, 0.75, 0);
+	assert_int_equal(line->shares[3].status, STATUS_COUNTED);
+	assert_false(figure_is_known(&line->shares[1]));
+
+	board_measure(&board, line, &third, 3, &second, 2);
+	assert_int_equal(line->shares[0].status, STATUS_PARTIAL);
+	assert_int_equal(board.notes.n, 1);
+	assert_contains(board.notes.items[0], "top-down: the counts disagree");
 }
 
 static void test_order_history_and_totals(void **state)
@@ -107,6 +142,7 @@ int main(void)
 		cmocka_unit_test(test_figures_are_of_the_last_interval),
 		cmocka_unit_test(test_a_cpu_is_not_busy_while_it_idles),
 		cmocka_unit_test(test_no_cpi_from_made_up_instructions),
+		cmocka_unit_test(test_shares_are_of_the_last_interval),
 		cmocka_unit_test(test_order_history_and_totals),
 		cmocka_unit_test(test_stat_with_a_misleading_name),
 	};

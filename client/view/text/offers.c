@@ -4,6 +4,8 @@
 #include "common/base/text.h"
 #include "common/wire/json_writer.h"
 
+#define MOST_REASONS 4
+
 static void write_offers(struct json_writer *w, const struct offers *offers)
 {
 	jw_array(w, NULL);
@@ -40,21 +42,36 @@ static void add_offer_row(struct grid *grid, const struct offer *offer, bool is_
 	}
 }
 
+static size_t count_left_out(const struct offers *offers, const char *reason)
+{
+	size_t n = 0;
+
+	FOREACH(offer, offers->items, offers->n)
+		n += !offer->available && (!reason || streq(offer->reason ?: "", reason));
+	return n;
+}
+
+/* The daemon's offers come first, and with them the reasons that matter most. */
 static void print_left_out(const struct view *view, const struct offers *offers)
 {
 	SCOPED(strv) struct strv reasons = { 0 };
+	size_t n_others = count_left_out(offers, NULL);
 
 	FOREACH(offer, offers->items, offers->n)
-		if (!offer->available)
+		if (!offer->available && reasons.n < MOST_REASONS)
 			strv_add_once(&reasons, "%s", offer->reason ?: "");
+	fputs(reasons.n > 0 ? "\n" : "", view->out);
 	FOREACH(reason, reasons.items, reasons.n) {
-		size_t n = 0;
+		size_t n = count_left_out(offers, *reason);
 
-		FOREACH(offer, offers->items, offers->n)
-			n += !offer->available && streq(offer->reason ?: "", *reason);
-		fputs(reason == reasons.items ? "\n" : "", view->out);
+		n_others -= n;
 		style_print(view, STYLE_DIM, "%zu more, which --all lists, cannot be counted: %s",
 			    n, *reason);
+		fputc('\n', view->out);
+	}
+	if (n_others > 0) {
+		style_print(view, STYLE_DIM, "%zu more cannot be counted for other reasons",
+			    n_others);
 		fputc('\n', view->out);
 	}
 }
