@@ -11,7 +11,7 @@ struct observations {
 	bool present;       /* some run has the metric, with a number or not */
 	enum status status; /* the worst; partial if only some runs have a number */
 	char *reason;       /* for that status; may be NULL */
-	char unit[16];
+	char unit[32];
 	enum value_kind kind;
 	bool higher_is_better;
 	/* How far below the mean the true one may be, since some numbers are upper bounds. */

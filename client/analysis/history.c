@@ -11,17 +11,16 @@ static struct trend *find_trend(struct history *history, const char *metric,
 				const struct variant *variant, const char *variant_key)
 {
 	AUTO_FREE char *key = xasprintf("%s %s", variant_key, metric);
-	size_t *place = lookup_slot(&history->places, key);
+	size_t place = lookup_number(&history->places, key);
 
-	if (*place == 0) {
+	if (place == history->n_trends) {
 		struct trend *trend = PUSH(history->trends, history->n_trends);
 
 		trend->metric = xstrdup(metric);
 		trend->variant = xstrdup(variant->name);
 		dict_extend(&trend->parameters, &variant->parameters);
-		*place = history->n_trends;
 	}
-	return &history->trends[*place - 1];
+	return &history->trends[place];
 }
 
 static bool is_sound(const struct trend_point *point)

@@ -41,7 +41,7 @@ struct history {
 	size_t n_results;
 	bool is_cut;           /* older results were left out */
 	const char *benchmark; /* if set, only variants that are called so are taken; borrowed */
-	struct lookup places;  /* one more than each trend's index */
+	struct lookup places;  /* each trend's index */
 };
 
 /* Whether the result has a variant that the history would take. */

@@ -19,20 +19,30 @@ static int by_key(const void *a, const void *b)
 
 size_t *lookup_slot(struct lookup *lookup, const char *key)
 {
+	struct slot **found = tfind(&(struct slot){ .key = key }, &lookup->root, by_key);
+
+	if (found)
+		return &(*found)->number;
+
 	size_t size = strlen(key) + 1;
 	struct slot *slot = xcalloc(1, sizeof(*slot) + size);
-
 	slot->key = memcpy(slot->text, key, size);
-
-	struct slot **found = tsearch(slot, &lookup->root, by_key);
-	if (!found)
+	if (!tsearch(slot, &lookup->root, by_key))
 		abort();
-	if (*found != slot)
-		free(slot);
-	return &(*found)->number; /* NOLINT(clang-analyzer-unix.Malloc): the tree has the slot */
+	return &slot->number;
+}
+
+size_t lookup_number(struct lookup *lookup, const char *key)
+{
+	size_t *slot = lookup_slot(lookup, key);
+
+	if (*slot == 0)
+		*slot = ++lookup->n;
+	return *slot - 1;
 }
 
 void lookup_clear(struct lookup *lookup)
 {
-	tdestroy(STEAL(lookup->root), free);
+	tdestroy(lookup->root, free);
+	*lookup = (struct lookup){ 0 };
 }

@@ -6,8 +6,11 @@
 /* Zeroed, it is empty. */
 struct lookup {
 	void *root;
+	size_t n; /* how many keys lookup_number has numbered */
 };
 
 /* The number under this key, which starts as 0. */
 size_t *lookup_slot(struct lookup *lookup, const char *key);
+/* For use instead of lookup_slot: numbers the keys from 0, in the order in which they come. */
+size_t lookup_number(struct lookup *lookup, const char *key);
 void lookup_clear(struct lookup *lookup);

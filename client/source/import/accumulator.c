@@ -1,6 +1,6 @@
 #include "client/source/import/accumulator.h"
 
-#include "client/source/import/index.h"
+#include "client/analysis/lookup.h"
 #include "common/base/alloc.h"
 #include "common/base/clock.h"
 #include "common/base/text.h"
@@ -25,7 +25,7 @@ struct accumulator {
 	const struct catalog *catalog;
 	bool from_text;
 	size_t run;
-	struct name_index index;
+	struct lookup index;
 	struct place *places;
 	size_t n_places, n_cells;
 	size_t *active; /* the places of this round; there is room for all */
@@ -56,7 +56,7 @@ struct accumulator *accumulator_new(struct import_job *job, const struct catalog
 	*a = (struct accumulator){ .job = job, .catalog = catalog, .from_text = from_text };
 	import_add_run(job);
 	a->run = job->result->variants[0].n_runs - 1;
-	name_index_get(&a->index, "");
+	lookup_number(&a->index, "");
 	add_place(a, &(struct place_name){ NONE, NONE, NULL });
 	return a;
 }
@@ -73,7 +73,7 @@ void accumulator_free(struct accumulator *a)
 	}
 	free(a->places);
 	free(a->active);
-	name_index_clear(&a->index);
+	lookup_clear(&a->index);
 	free(a);
 }
 
@@ -85,7 +85,7 @@ ssize_t accumulator_place(struct accumulator *a, const struct place_name *name, 
 	snprintf(key, sizeof(key), "%d %d %s", name->cpu, name->thread,
 		 name->thread == NONE && name->name ? name->name : "");
 
-	size_t number = name_index_get(&a->index, key);
+	size_t number = lookup_number(&a->index, key);
 	if (number > MAX_PLACES)
 		return error_set(err, -E2BIG, "more than %d CPUs or threads", MAX_PLACES);
 	if (number == a->n_places)

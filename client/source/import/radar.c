@@ -1,7 +1,7 @@
 /* Radar's measurements: a file of JSON lines, or a log in which a marker precedes each. */
 #include <math.h>
 
-#include "client/source/import/index.h"
+#include "client/analysis/lookup.h"
 #include "client/source/import/lines.h"
 #include "client/source/import/reader.h"
 #include "common/base/alloc.h"
@@ -13,19 +13,19 @@
 
 struct radar {
 	struct import_job *job;
-	struct name_index topics; /* numbered as the variants are */
+	struct lookup topics; /* numbered as the variants are */
 	bool is_log;
 };
 
 static void radar_clear(struct radar *radar)
 {
-	name_index_clear(&radar->topics);
+	lookup_clear(&radar->topics);
 }
 
 static struct metrics *metrics_of(struct radar *radar, const char *topic)
 {
 	struct result *result = radar->job->result;
-	size_t number = name_index_get(&radar->topics, topic);
+	size_t number = lookup_number(&radar->topics, topic);
 
 	if (number == result->n_variants)
 		variant_add_run(result_add_variant(result, topic), END_IMPORTED);

@@ -269,7 +269,8 @@ static enum row_kind match_count(const char *at, const char *separator, struct s
 	return scan_text(scan_text(at, separator), separator) ? ROW_DERIVED : ROW_FOREIGN;
 }
 
-bool stat_row_resembles(const char *line, const char *separator)
+/* Whether a line ends like a count, though it may not parse. */
+static bool resembles_count(const char *line, const char *separator)
 {
 	struct stat_row row;
 	struct printed p;
@@ -296,7 +297,7 @@ enum row_kind stat_row_parse_csv(const char *line, const char *separator, struct
 	     kind == ROW_FOREIGN && end && end - start < LONGEST_PLACE;
 	     end = strstr(end + 1, separator))
 		kind = match_count(scan_place(start, end, separator, row), separator, row);
-	return kind == ROW_FOREIGN && stat_row_resembles(line, separator) ? ROW_DAMAGED : kind;
+	return kind == ROW_FOREIGN && resembles_count(line, separator) ? ROW_DAMAGED : kind;
 }
 
 /* Whether the number at `start` may have begun in the text before it, or lost a field to it. */
@@ -354,7 +355,7 @@ bool stat_row_find_separator(const char *line, char separator[SEPARATOR_SIZE])
 	FOREACH(other, usual, ARRAY_SIZE(usual)) {
 		text_copy(separator, SEPARATOR_SIZE, *other);
 		if (stat_row_parse_csv(line, separator, &row) == ROW_COUNT ||
-		    stat_row_resembles(line, separator))
+		    resembles_count(line, separator))
 			return true;
 	}
 	separator[0] = '\0';

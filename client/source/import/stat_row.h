@@ -28,8 +28,6 @@ enum row_kind {
 
 /* Find what separates the fields, in a line that holds a count. */
 bool stat_row_find_separator(const char *line, char ret_separator[SEPARATOR_SIZE]);
-/* Whether a line ends like a count, though it may not parse. */
-bool stat_row_resembles(const char *line, const char *separator);
 enum row_kind stat_row_parse_csv(const char *line, const char *separator, struct stat_row *ret_row);
 /* The same for a line that another program's text precedes. Damaged if the number is in doubt. */
 enum row_kind stat_row_parse_tail(const char *line, const char *separator,

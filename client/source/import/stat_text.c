@@ -1,8 +1,8 @@
 /* The output of perf stat, as a table or with -x or -j: lines into rounds, and rounds into runs. */
 #include <ctype.h>
 
+#include "client/analysis/lookup.h"
 #include "client/source/import/accumulator.h"
-#include "client/source/import/index.h"
 #include "client/source/import/lines.h"
 #include "client/source/import/stat_row.h"
 #include "common/base/alloc.h"
@@ -15,7 +15,7 @@
 struct text_run {
 	struct accumulator *accumulator; /* from its first count on */
 	struct catalog catalog;
-	struct name_index events; /* by label, cgroup and repeat */
+	struct lookup events; /* by label, cgroup and repeat */
 	bool has_time, has_threads;
 	uint64_t time_ns, time_before_ns;
 	size_t n_rows, n_rows_before; /* of this round and the one before */
@@ -25,7 +25,7 @@ struct text_run {
 struct held {
 	struct strv lines;
 	size_t *keys; /* for each line, the number of its place and event */
-	struct name_index index;
+	struct lookup index;
 };
 
 struct stat_text {
@@ -55,14 +55,14 @@ static void held_clear(struct held *held)
 {
 	strv_clear(&held->lines);
 	free(STEAL(held->keys));
-	name_index_clear(&held->index);
+	lookup_clear(&held->index);
 }
 
 static void text_run_clear(struct text_run *run)
 {
 	accumulator_free(run->accumulator);
 	catalog_clear(&run->catalog);
-	name_index_clear(&run->events);
+	lookup_clear(&run->events);
 	*run = (struct text_run){ 0 };
 }
 
@@ -109,7 +109,7 @@ static ssize_t find_event(struct text_run *run, size_t place, const struct stat_
 	for (unsigned repeat = 0;; repeat++) {
 		snprintf(key, sizeof(key), "%u %s\n%s", repeat, row->event, row->cgroup);
 
-		size_t event = name_index_get(&run->events, key);
+		size_t event = lookup_number(&run->events, key);
 		if (event == run->catalog.n_events) {
 			event_label_parse(row->event, &label);
 
@@ -295,7 +295,7 @@ static int hold_row(struct stat_text *t, const struct stat_row *row, struct erro
 
 	AUTO_FREE char *key = xasprintf("%d %d %s\n%s\n%s", row->cpu, row->thread, row->place,
 					row->event, row->cgroup);
-	*PUSH(held->keys, n) = name_index_get(&held->index, key);
+	*PUSH(held->keys, n) = lookup_number(&held->index, key);
 	strv_add(&held->lines, t->lines.line.data);
 	return 0;
 }

@@ -128,7 +128,10 @@ void html_changes(FILE *out, const char *title, const struct named_change *chang
 	if (extent.low == extent.high)
 		extent = (struct extent){ -1, 1, true };
 
+	/* A round end could be -200%, which suggests a fall by more than everything. */
 	struct axis x = axis_around(extent, unit);
+	if (relative && x.low < -100 && extent.low >= -100)
+		x = axis_within((struct extent){ -100, x.high, true }, unit);
 	figure_begin(out, title,
 		     has_intervals ? "with 95% intervals"
 				   : "no intervals, since a side has a single run");
