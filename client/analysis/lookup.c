@@ -1,10 +1,9 @@
 #include "client/analysis/lookup.h"
 
-#include <search.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "common/base/alloc.h"
-#include "common/base/cleanup.h"
 
 struct slot {
 	const char *key;
@@ -19,16 +18,16 @@ static int by_key(const void *a, const void *b)
 
 size_t *lookup_slot(struct lookup *lookup, const char *key)
 {
-	struct slot **found = tfind(&(struct slot){ .key = key }, &lookup->root, by_key);
+	lookup->tree.compare = by_key;
 
-	if (found)
-		return &(*found)->number;
+	struct slot *slot = tree_find(&lookup->tree, &(struct slot){ .key = key });
+	if (!slot) {
+		size_t size = strlen(key) + 1;
 
-	size_t size = strlen(key) + 1;
-	struct slot *slot = xcalloc(1, sizeof(*slot) + size);
-	slot->key = memcpy(slot->text, key, size);
-	if (!tsearch(slot, &lookup->root, by_key))
-		abort();
+		slot = xcalloc(1, sizeof(*slot) + size);
+		slot->key = memcpy(slot->text, key, size);
+		tree_insert(&lookup->tree, slot);
+	}
 	return &slot->number;
 }
 
@@ -43,6 +42,6 @@ size_t lookup_number(struct lookup *lookup, const char *key)
 
 void lookup_clear(struct lookup *lookup)
 {
-	tdestroy(lookup->root, free);
-	*lookup = (struct lookup){ 0 };
+	tree_empty(&lookup->tree, free);
+	lookup->n = 0;
 }

@@ -3,9 +3,11 @@
 
 #include <stddef.h>
 
+#include "common/base/tree.h"
+
 /* Zeroed, it is empty. */
 struct lookup {
-	void *root;
+	struct tree tree;
 	size_t n; /* how many keys lookup_number has numbered */
 };
 

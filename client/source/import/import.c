@@ -12,8 +12,8 @@ static void drop_intervals(struct result *result)
 				interval_clear(&run->intervals[--run->n_intervals]);
 }
 
-int import_input(struct input *input, const struct import_options *options,
-		 struct result **ret_result, struct error *err)
+static int import_input(struct input *input, const struct import_options *options,
+			struct result **ret_result, struct error *err)
 {
 	struct import_job job = { input, options, result_new(ORIGIN_IMPORTED) };
 	import_reader *reader = NULL;

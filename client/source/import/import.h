@@ -31,8 +31,6 @@ struct import_options {
 int import_file(const char *path, struct result **ret_result, struct error *err);
 int import_file_with(const char *path, const struct import_options *options,
 		     struct result **ret_result, struct error *err);
-int import_input(struct input *input, const struct import_options *options,
-		 struct result **ret_result, struct error *err);
 /* One result with the variants of all these files, of which there is at least one. */
 int import_files(const struct strv *paths, const struct import_options *options,
 		 struct result **ret_result, struct error *err);
