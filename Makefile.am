@@ -57,7 +57,8 @@ dist_doc_DATA = \
 	docs/reports.md \
 	docs/reports.png \
 	docs/security.md \
-	docs/where.md
+	docs/where.md \
+	docs/why.md
 
 include common/Makemodule.am
 include daemon/Makemodule.am

@@ -8,10 +8,12 @@ from rig import Row
 
 HERE = pathlib.Path(__file__).resolve().parent
 WORK = {
-    "user": "billed beyond the command's own, user mode",
+    "user": "billed to the command: user mode",
     "billed": "  all modes",
+    "alike": "  with perf counting as much",
     "run": "whole machine: a saved run",
     "tick": "  a tick of cycles and instructions",
+    "json": "  the same, as JSON",
     "topdown": "  a tick of topdown",
 }
 

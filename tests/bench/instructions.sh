@@ -11,11 +11,11 @@ billed() {
 }
 
 our_count() {
-	perfmonctl run --json -m "$1" -- loop 1000 | jq "${TOTALS}[\"$1\"].value"
+	perfmonctl run -x, --no-save -m "$1" -- loop 1000 | cut -d, -f1
 }
 
 perfs_count() {
-	perf stat -x, -e "$1" loop 1000 2>&1 | cut -d, -f1
+	perf stat -x, -e "$1" loop 1000 2>&1 | head -n 1 | cut -d, -f1
 }
 
 # usage: machine COMMAND... What the whole machine retires meanwhile, the daemon included.
@@ -44,8 +44,11 @@ attach='perfmonctl attach -a -I 10ms -d MSms --no-save -o out'
 stat='stat -a -I 10 --interval-count TICKS -o out'
 echo user "$(billed our_count instructions:u)" "$(billed perfs_count instructions:u)"
 echo billed "$(billed our_count instructions)" "$(billed perfs_count instructions)"
+echo alike "$(billed our_count instructions)" "$(billed perfs_count instructions,task-clock,page-faults)"
 echo run "$(each_run perfmonctl run -m cycles,instructions -- loop 1000)" \
 	"$(each_run perf stat -e cycles,instructions loop 1000)"
 echo tick "$(each_tick "$attach -m cycles,instructions")" \
 	"$(each_tick "perf $stat -e cycles,instructions")"
+echo json "$(each_tick "$attach -m cycles,instructions -f jsonl")" \
+	"$(each_tick "perf $stat -e cycles,instructions -j")"
 echo topdown "$(each_tick "$attach -m topdown")" "$(each_tick "perf-new $stat -M TopdownL1")"

@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # doctor, export and top on counters that work.
 # vm: --cpu neoverse-n1
+# vm: --cpu sapphirerapids --nmi-watchdog
 
 # usage: expect_finding CHECK STATUS REGEX
 expect_finding() {

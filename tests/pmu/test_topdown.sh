@@ -19,7 +19,6 @@ shares_are() {
 
 expect_level_1() {
 	on_cpu "$1" perfmonctl run --json -m topdown -- loop 20000000 >result
-	jq -c "$TOTALS | map(.value)" result # DEBUG
 	expect_json result "$TOTALS | $(shares_are "$1")"
 }
 

@@ -2,6 +2,7 @@
 # The arm64 machine. Debian's QEMU implements the PMUv3 events INST_RETIRED and CPU_CYCLES.
 
 readonly ARCH=arm64 TRIPLET=aarch64-linux-gnu STEPS=(build_guest)
+readonly OBJCOPY=$TRIPLET-objcopy
 # The guest's tree is also the sysroot of the cross build.
 readonly GUEST_PACKAGES=(
 	libc6-dev libsystemd-dev libpfm4-dev libjson-c-dev libevent-dev libsqlite3-dev zlib1g-dev
