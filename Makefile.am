@@ -19,7 +19,7 @@ check_PROGRAMS =
 TESTS =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = LICENSE quickstart .clang-format .clang-tidy
+EXTRA_DIST = LICENSE quickstart .clang-format .clang-tidy docs/reports.sh
 
 dist_man_MANS = \
 	man/libperfmond.3 \

@@ -47,9 +47,10 @@ struct value *metrics_add_growth(struct metrics *into, const struct value *later
 		return growth;
 	}
 	if (!value_is_known(later) || (is_exact(later) && is_exact(earlier))) {
+		double before = earlier && value_is_known(earlier) ? earlier->number : 0;
+
 		growth->status = later->status;
-		growth->number =
-			MAX(0, later->number - (value_is_known(earlier) ? earlier->number : 0));
+		growth->number = MAX(0, later->number - before);
 		return growth;
 	}
 

@@ -184,7 +184,7 @@ int symbols_open(const char *path, const struct profile_file *mapped, struct sym
 {
 	static const Dwfl_Callbacks callbacks = { .find_debuginfo = find_debug_file };
 	AUTO(symbols) struct symbols *symbols = NEW(struct symbols);
-	struct stat status;
+	struct stat status = { 0 };
 	void **userdata;
 
 	AUTO_CLOSE int fd = open_regular(path, &status);

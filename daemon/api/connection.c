@@ -385,7 +385,7 @@ struct connection *connection_open(int fd)
 		.readable_event = service_event(fd, EV_READ | EV_ET | EV_PERSIST, on_event, c),
 		.writable_event = service_event(fd, EV_WRITE | EV_ET, on_event, c),
 		.retry_event = service_event(-1, 0, on_event, c),
-		.work = { attend, c, peer.uid },
+		.work = { .run = attend, .userdata = c, .uid = peer.uid },
 	};
 	LIST_INSERT_HEAD(&connections, c, link);
 	event_add(c->readable_event, NULL);

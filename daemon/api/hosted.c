@@ -26,7 +26,7 @@ struct hosted {
 	bool is_announced; /* Start has been answered */
 	bool is_collected; /* somebody has had the totals */
 	uint64_t next_checkpoint_ns;
-	struct work opening; /* its next step */
+	struct work attaching; /* the next step of opening its counters */
 	struct event *timer, *fd_events[SESSION_WATCHED_FDS];
 };
 
@@ -35,7 +35,7 @@ static LIST_HEAD(, hosted) all_hosted;
 static void hosted_free(struct hosted *h)
 {
 	LIST_REMOVE(h, link);
-	share_cancel(&h->opening);
+	share_cancel(&h->attaching);
 	service_event_free(&h->timer);
 	FOREACH(event, &h->fd_events[0], SESSION_WATCHED_FDS)
 		service_event_free(event);
@@ -191,7 +191,7 @@ static void on_timer(int fd, short what, void *userdata)
 	enum session_state state = session_state(h->session);
 
 	if (state == SESSION_OPENING)
-		share_submit(&h->opening);
+		share_submit(&h->attaching);
 	else if (state == SESSION_ENDED && !h->checkpoints.is_writing &&
 		 kernel.now_ns() >= h->retention.until_ns)
 		hosted_free(h);
@@ -239,7 +239,7 @@ static struct hosted *hosted_new(struct id id, const struct peer *owner,
 			       .lease_ns = spec->lease_seconds * NS_PER_S,
 			       .changed = on_retention_changed,
 			       .userdata = h },
-		.opening = { tick, h, owner->uid },
+		.attaching = { .run = tick, .userdata = h, .uid = owner->uid },
 		.timer = service_event(-1, 0, on_timer, h),
 	};
 	LIST_INSERT_HEAD(&all_hosted, h, link);

@@ -27,7 +27,7 @@ extern struct service service;
 int service_start(const char *state_directory, bool (*flush)(bool all), struct error *err);
 /* Call it after each piece of work: it sees to the descriptors that are waiting to be closed. */
 void service_tidy(void);
-/* Wait for the workers, and deliver what they have done. */
+/* Wait for the workers, and finish their jobs. */
 void service_drain(void);
 void service_finish(void);
 

@@ -22,7 +22,8 @@ size_t ring_choose_pages(size_t n_rings, uint64_t most_bytes)
 {
 	size_t pages = MOST_PAGES;
 
-	while (pages > FEWEST_PAGES && n_rings * ring_bytes(pages) > MIN(USUAL_TOTAL_BYTES, most_bytes))
+	while (pages > FEWEST_PAGES &&
+	       n_rings * ring_bytes(pages) > MIN(USUAL_TOTAL_BYTES, most_bytes))
 		pages /= 2;
 	return pages;
 }
@@ -30,7 +31,8 @@ size_t ring_choose_pages(size_t n_rings, uint64_t most_bytes)
 int ring_explain_failure(struct error *err)
 {
 	error_fill(err, ERROR_COUNTING_FAILED, "", "cannot lock the memory for a sampling ring");
-	return error_advise(err, -ENOMEM,
+	return error_advise(
+		err, -ENOMEM,
 		"end other sampling, or have an administrator raise the daemon's LimitMEMLOCK=");
 }
 

@@ -9,8 +9,8 @@
 
 #include "daemon/policy/quota.h"
 #include "daemon/session/counters.h"
-#include "daemon/session/sentinel.h"
 #include "daemon/session/profiler.h"
+#include "daemon/session/sentinel.h"
 
 struct attach;
 

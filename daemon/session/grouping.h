@@ -8,7 +8,7 @@
 #include "daemon/session/plan.h"
 
 /* Give the event its cells, if it is counted. */
-int grouping_add_event(struct plan *plan, struct plan_event *event, struct error *err);
+int grouping_add_event(struct plan *plan, struct plan_event *planned, struct error *err);
 /* Have these events, and those that are with them already, in one group if that fits. */
 void grouping_join(struct plan *plan, const size_t *events, size_t n);
 /* The same, with a warning if it does not. */

@@ -54,7 +54,7 @@ int sampler_new(const struct plan *plan, struct counters *counters, struct accou
 	*sampler = (struct sampler){
 		.plan = plan,
 		.counters = counters,
-		.rings = { account },
+		.rings.account = account,
 		.keeps_samples = keeps_samples,
 		.totals = xcalloc(plan->n_events, sizeof(struct sampling)),
 		.lost = xcalloc(plan->n_events, sizeof(uint64_t)),

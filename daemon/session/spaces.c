@@ -93,9 +93,9 @@ struct spaces *spaces_new(struct split split, const struct peer *peer, struct ac
 		.account = account,
 		.round = 1,
 		.thinning = 1,
-		.living = { compare_pids },
-		.files = { compare_files },
-		.rows = { compare_row_keys },
+		.living.compare = compare_pids,
+		.files.compare = compare_files,
+		.rows.compare = compare_row_keys,
 	};
 	return spaces;
 }

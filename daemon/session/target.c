@@ -70,7 +70,7 @@ static int hold_pidfd(struct target *target, int pidfd, struct error *err)
 static int open_process(struct target *target, const struct target_spec *spec,
 			const struct peer *peer, int pidfd, struct error *err)
 {
-	struct task_status status;
+	struct task_status status = { 0 };
 
 	int r = spec->pidfd ? hold_pidfd(target, pidfd, err)
 			    : hold_pid(target, spec->pid, peer, err);

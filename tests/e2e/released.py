@@ -78,7 +78,8 @@ def test_an_upper_bound_is_still_one_after_storing(mixed, folder):
     def bounded(value):
         result = mixed.json("run", "--no-save", "-m", "maxrss", "true")
         first_run(result)["metrics"] = {"maxrss": {
-            "value": value, "unit": "B", "status": "counted", "reason": "an upper bound; of a test"}}
+            "value": value, "unit": "B", "status": "counted",
+            "reason": "an upper bound; of a test"}}
         (folder / "result.json").write_text(json.dumps(result))
         return mixed.json("import", "--save", "result.json")["id"]
 

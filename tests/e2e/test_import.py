@@ -202,7 +202,8 @@ def test_perf_stats_table(offline, grouping):
         "branches:u": None, "cache-misses:u": None, "power/energy-pkg/": 12.5,
         "wall-clock": 1.207, "cpi:u": 0.5}
     cycles = run["metrics"]["cycles:u"]
-    assert (cycles["status"], cycles["standardError"], "readings" in cycles) == ("scaled", 2e7, False)
+    assert (cycles["status"], cycles["standardError"]) == ("scaled", 2e7)
+    assert "readings" not in cycles
     assert run["metrics"]["wall-clock"]["standardError"] == pytest.approx(0.012)
     assert "passed over in 3 lines, from line 1" in warnings(result)
 
@@ -376,7 +377,7 @@ def test_a_large_result_takes_less_than_three_times_its_size(ctl, sanitized):
     path = saved(ctl, json.dumps(result, separators=(",", ":")))
     for words in ["show"], ["import", "-f", "csv"], ["compare", path]:
         ctl("run", "--no-save", "-m", "maxrss", "--json", "-o", "cost", "--",
-                "perfmonctl", *words, path, stdout=subprocess.DEVNULL)
+            "perfmonctl", *words, path, stdout=subprocess.DEVNULL)
         cost = first_run(json.loads((ctl.folder / "cost").read_text()))
         assert number(cost, "maxrss") < 3 * path.stat().st_size, words
 

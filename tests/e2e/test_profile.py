@@ -1,4 +1,4 @@
-"""--by function and --by process. Most tests sample every page fault, so nothing is left to luck."""
+"""--by function and --by process. Most tests sample every page fault, and so need no luck."""
 
 import json
 import os
@@ -256,9 +256,9 @@ def test_a_gate_on_simulated_instructions_names_the_function(ctl, folder):
 
 
 def test_a_gate_on_sampled_counts_names_the_function(ctl):
-    gate = ctl("bench", "-N", "-r", 3, "--by", "function", "-m", "page-faults", "-L", "extra", "0,5",
-               "--against", "extra", "--fail-above", "page-faults=2%", "shares touch 2000 {extra}",
-               status=1, user=ALICE)
+    gate = ctl("bench", "-N", "-r", 3, "--by", "function", "-m", "page-faults",
+               "-L", "extra", "0,5", "--against", "extra", "--fail-above", "page-faults=2%",
+               "shares touch 2000 {extra}", status=1, user=ALICE)
     share = re.search(r"failed: .*three \(shares\) accounts for (\d+)%", gate.stderr)
     assert share and int(share[1]) >= 80, gate.stderr
 

@@ -30,7 +30,8 @@ def linux(folder):
     """A source tree whose one table is for every CPU that can run these tests."""
     arch = folder / "linux-9.9/tools/perf/pmu-events/arch"
     (arch / "x86/any").mkdir(parents=True)
-    (arch / "x86/mapfile.csv").write_text("Family-model,Version,Filename,EventType\n.*,v1,any,core\n")
+    (arch / "x86/mapfile.csv").write_text(
+        "Family-model,Version,Filename,EventType\n.*,v1,any,core\n")
     (arch / "x86/any/metrics.json").write_text(json.dumps(METRICS[:2]))
     (arch / "x86/any/link.json").symlink_to("metrics.json")
     return folder / "linux-9.9"

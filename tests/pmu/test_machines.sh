@@ -45,8 +45,9 @@ if [[ $MODEL == alderlake ]]; then
 		expect_json result "${TOTALS}[].status == \"partial\""
 	}
 
+	# The loops are long, since the few milliseconds of the three execs blur the estimates.
 	test_each_kind_of_core_is_scaled_by_its_own_time() {
-		local rounds=40000000 events
+		local rounds=400000000 events
 
 		start_daemon
 		events=cycles:u,instructions:u,cpi:u$(printf ',branches:u,branch-misses:u%.0s' {1..5})
@@ -70,9 +71,7 @@ if [[ $MODEL == alderlake ]]; then
 		expect_json result "$NEAR $TOTALS | (.[\"power/energy-pkg/\"] | .reason | test(\"package\")) and
 			(.[\"power/energy-pkg/\"].value / .[\"wall-clock\"].value | near(50))"
 	}
-fi
 
-if [[ $MODEL == @(alderlake|skylake) ]]; then
 	# Box n counts n + 1 times what the first does.
 	test_an_uncore_event_is_the_sum_of_its_boxes() {
 		local boxes=("$PMUS"/uncore_cbox_*) terms=event=0x34,umask=0x88

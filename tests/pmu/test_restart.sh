@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2153 # DAEMON_UID is in guest.sh
 # vm: --cpu alderlake --nmi-watchdog
 # vm: --cpu zen4 --nmi-watchdog
 # Hardware counters go on counting while the daemon is replaced. tests/systemd has the real systemd.

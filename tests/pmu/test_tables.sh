@@ -62,7 +62,7 @@ test_events_with_terms_count_as_perfs_do() {
 			$3, $4 ? $4 : 0, NR }' >pairs
 	on_cpu 0 perfmonctl run --json --no-save --user-only --no-multiplex \
 		-m "$(paste -sd, pairs)" -- loop 1000000 >result
-	expect_json result "[$TOTALS[].value] | length == 2 * $(wc -l <names) and
+	expect_json result "[${TOTALS}[].value] | length == 2 * $(wc -l <names) and
 		all(_nwise(2); .[0] > 0 and .[0] == .[1])"
 }
 

@@ -33,11 +33,11 @@ meteorlake:6.1)
 	;;
 graniterapids:6.1)
 	# The emulator's rates for the events that stand in for the fractions do not add up.
-	test_shares_that_do_not_add_up_get_no_verdict() {
+	test_shares_that_cannot_be_true_get_no_verdict() {
 		start_daemon
 		on_cpu 0 perfmonctl run -m topdown -- loop 1000000 &>table
 		expect_match "$(<table)" 'topdown.retiring[^%]*%[^%]*partial.*No verdict'
-		expect_match "$(<table)" 'shares of this level add up to'
+		expect_match "$(<table)" '\(partial\): the counts disagree'
 	}
 	;;
 *)
@@ -48,7 +48,7 @@ graniterapids:6.1)
 	;;
 esac
 
-# For jq: perf's percentages in the CSV $perf, each beside ours.
+# For jq: perf's percentages in the CSV $perf, each beside ours. perf leaves out negative ones.
 readonly LEVEL_2='{
 	tma_heavy_operations: "heavy-operations", retiring_microcode: "heavy-operations",
 	tma_light_operations: "light-operations", retiring_fastpath: "light-operations",
@@ -63,7 +63,7 @@ readonly LEVEL_2='{
 	tma_core_bound: "core-bound", backend_bound_cpu: "core-bound"
 	} as $names | '$TOTALS' as $ours |
 	[$perf | split("\n")[] | split(",") | select(length > 2) | (.[-1] | split(" ")[-1]) as $name |
-		select($names[$name // ""]) |
+		select($names[$name // ""] and .[-2] != "") |
 		{$name, perf: (.[-2] | tonumber), ours: (100 * $ours["topdown." + $names[$name]].value)}]'
 
 # Both multiplex, but the emulator's rates never change, so a share moves by hundredths of a point.

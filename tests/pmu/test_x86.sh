@@ -72,7 +72,8 @@ expect_same_counts() {
 
 # usage: compare_with_perf CPU PMU. Adds the generic events that the PMU has to the file `supported`.
 compare_with_perf() {
-	local listed=/sys/bus/event_source/devices/$2/events events fractions=() name runs list i k
+	local listed=/sys/bus/event_source/devices/$2/events events alone=() fractions=()
+	local name runs list i k
 
 	mapfile -t events < <(awk -F, -v pmu="$2" "$NAMES"'
 		is_of($3, pmu) && $1 != "<not supported>" { print bare($3) ":u" }' all)
@@ -81,6 +82,9 @@ compare_with_perf() {
 		name=${name##*/}
 		if [[ $name == topdown-* && -e $listed/slots ]]; then
 			fractions+=("$2/$name/u")
+		elif [[ $name == ref-cycles ]]; then
+			# It may need the very counter that its generic twin has.
+			alone=("$2/$name/u")
 		elif [[ $name != *.* ]]; then
 			events+=("$2/$name/u")
 		fi
@@ -96,11 +100,12 @@ compare_with_perf() {
 		done
 		count_both "$1" "$list"
 	done
+	((${#alone[@]} == 0)) || count_both "$1" "${alone[0]}"
 	if ((${#fractions[@]} > 0)); then
 		fractions=("$2/slots/u" "${fractions[@]}")
 		count_both "$1" "{$(IFS=, && echo "${fractions[*]}")}"
 	fi
-	expect_same_counts "$2" $((${#events[@]} + ${#fractions[@]}))
+	expect_same_counts "$2" $((${#events[@]} + ${#alone[@]} + ${#fractions[@]}))
 }
 
 test_every_generic_and_listed_event_has_perfs_count() {

@@ -17,16 +17,16 @@
 #define L1_MISSES(pmu) PERF_TYPE_HW_CACHE, (uint64_t)(pmu) << PERF_PMU_TYPE_SHIFT | 0x10000
 
 /* This stands in for libpfm4's, which knows only the CPU that the test runs on. */
-int pfm_get_os_event_encoding(const char *name, int levels, pfm_os_t system, void *request)
+int pfm_get_os_event_encoding(const char *str, int dfl_plm, pfm_os_t os, void *args)
 {
-	struct perf_event_attr *attr = ((pfm_perf_encode_arg_t *)request)->attr;
+	struct perf_event_attr *attr = ((pfm_perf_encode_arg_t *)args)->attr;
 
-	if (strstr(name, "unc_m_cas_count.rd")) {
+	if (strstr(str, "unc_m_cas_count.rd")) {
 		attr->type = BOX(0);
 		attr->config = 0x304;
 		return PFM_SUCCESS;
 	}
-	if (!text_after(name, "retired_ops"))
+	if (!text_after(str, "retired_ops"))
 		return PFM_ERR_NOTFOUND;
 	attr->type = PERF_TYPE_RAW;
 	attr->config = 0xc1;

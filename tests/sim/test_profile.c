@@ -1,4 +1,6 @@
 /* The profiler on scripted records: what no real program can be made to do on demand. */
+#include <assert.h>
+
 #include "common/base/text.h"
 #include "common/model/profile.h"
 #include "daemon/session/profiler.h"
@@ -35,7 +37,7 @@ static void emit(int cpu, uint32_t type, uint16_t misc, const uint64_t *words, s
 	FOREACH(event, script.events, script.n_events)
 		if (event->is_open && event->request.cpu == cpu && event->ring)
 			owner = event;
-	assert_non_null(owner);
+	assert(owner);
 
 	char *data = (char *)owner->ring + getpagesize();
 	uint64_t at = owner->ring->data_head % owner->ring_size;

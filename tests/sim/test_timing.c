@@ -109,7 +109,7 @@ static void test_a_day_stays_in_bounded_memory_and_still_adds_up(void **state)
 		counted += count;
 		script_count(faults, count, MS, MS);
 		script_advance(NS_PER_S, 0);
-		assert_true(log->bytes <= 16384);
+		assert_true(log->n * slice_bytes(log->slices[0]) <= 16384);
 	}
 
 	assert_true(log->n > 50);

@@ -132,7 +132,7 @@ static int advance(struct measure *measure, struct error *err)
 	int recorded = record_answered(measure, err);
 	if (run && run->id && !run->stream.totals) {
 		int r = connection_peek(measure->connection, &text, err);
-		if (r != 0)
+		if (r < 0)
 			return recorded ?: record_run(measure, run, r, err);
 		run->reply = xstrdup(text);
 		connection_skip(measure->connection);

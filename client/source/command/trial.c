@@ -389,7 +389,7 @@ static int add_simulated_pass(struct attempt *attempt, struct error *err)
 static int add_counted_pass(struct attempt *attempt, const struct strv *metrics, struct error *err)
 {
 	AUTO(result) struct result *pass = result_new(ORIGIN_CLIENT);
-	struct launch_outcome outcome;
+	struct launch_outcome outcome = { 0 };
 
 	int r = prepare_further_pass(attempt, err);
 	r = r ?: count_apart(attempt->trial, &attempt->launch, metrics, pass, &outcome, err);

@@ -191,8 +191,9 @@ int watch_targets(const struct watched_target *targets, size_t n, const struct i
 		struct start_spec spec = *targets[i].spec;
 
 		spec.no_save = true;
-		member->stream = (struct stream){ .connection = targets[i].connection,
-						  .sink = { hold_interval, member } };
+		member->stream =
+			(struct stream){ .connection = targets[i].connection,
+					 .sink = { .handle = hold_interval, .data = member } };
 		r = session_start(targets[i].connection, &spec, targets[i].pidfd, &member->id, err)
 			    ?: stream_begin(&member->stream, member->id, true, err);
 	}

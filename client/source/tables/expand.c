@@ -5,12 +5,12 @@
 #include <math.h>
 #include <strings.h>
 
+#include "client/source/daemon/catalogue.h"
 #include "client/source/tables/folder.h"
 #include "common/base/alloc.h"
 #include "common/base/parse.h"
 #include "common/base/text.h"
 #include "common/model/formula.h"
-#include "client/source/daemon/catalogue.h"
 
 #define MODIFIERS "ukhpGHR"
 #define MODES "ukh"
@@ -202,7 +202,8 @@ static int append_encoding(struct machine_tables *tables, const struct event_que
 	int r = set_row_terms(row, &terms, err);
 	if (r < 0)
 		return r;
-	if (!streq(full_name, pmu) || (query->pmu && known && known->is_core && count_core_pmus(tables) > 1))
+	if (!streq(full_name, pmu) ||
+	    (query->pmu && known && known->is_core && count_core_pmus(tables) > 1))
 		buffer_printf(&label, "%s:", full_name);
 	buffer_puts(&label, row->name);
 	FOREACH(term, spelling->terms.items, spelling->terms.n) {
@@ -368,8 +369,10 @@ static size_t count_sources(const struct machine_tables *tables, const char *eve
 	if (!spelling_parse(event, &spelling) || spelling.terms.n == 0)
 		return daemon_offers(tables->connection, spelling.head);
 	FOREACH(pmu, tables->daemon.pmus, tables->daemon.n_pmus)
-		n += streq(pmu->name, spelling.head) || (!pmu->is_core && names_pmu(pmu->name, spelling.head));
-	return strchr(event, '=') || daemon_offers(tables->connection, spelling.terms.items[0]) ? n : 0;
+		n += streq(pmu->name, spelling.head) ||
+		     (!pmu->is_core && names_pmu(pmu->name, spelling.head));
+	return strchr(event, '=') || daemon_offers(tables->connection, spelling.terms.items[0]) ? n
+												: 0;
 }
 
 static double answer_question(const struct expansion *e, const char *question, const char *subject)
@@ -452,7 +455,8 @@ static int replace_table_name(void *userdata, const char *name, struct buffer *t
 	if (metric)
 		return append_metric(e, metric, text);
 	if (name[0] == '#')
-		return error_set(e->err, -ENODATA, "it needs %.100s, which is not known on this machine", name);
+		return error_set(e->err, -ENODATA,
+				 "it needs %.100s, which is not known on this machine", name);
 	for (size_t i = 0; i < ARRAY_SIZE(times); i++)
 		if (streq(name, times[i][0]) || streq(name, times[i][1]))
 			strv_add(&events, times[i][1]);
@@ -463,7 +467,7 @@ static int replace_table_name(void *userdata, const char *name, struct buffer *t
 		return append_latency(e, &spelling, text);
 	else if (events.n == 0)
 		r = list_events(e, &spelling, &events);
-	
+
 	AUTO_FREE char *event = strv_join(&events, "+");
 	formula_append_name(text, event);
 	return r;
@@ -509,7 +513,8 @@ static int append_metric(const struct expansion *outer, struct table_row *row, s
 
 		int r = check_nesting(outer, row) ?: parse_row_formula(row, &formula, e.err);
 		if (r == 0)
-			r = formula_rewrite(formula, constant_of_machine, replace_table_name, &e, &own);
+			r = formula_rewrite(formula, constant_of_machine, replace_table_name, &e,
+					    &own);
 		if (r < 0)
 			return r;
 		dict_set(&e.tables->formulas, key, own.data);
@@ -532,7 +537,8 @@ static int finish_formula(const struct table_row *row, struct buffer *text,
 		into->unit = xstrdup(scale);
 	} else if (isfinite(factor)) {
 		/* The grammar has no "e+". */
-		buffer_printf(text, factor == 1 ? "" : factor < 1 ? " * %.17g" : " * %f", factor);
+		if (factor != 1)
+			buffer_printf(text, factor < 1 ? " * %.17g" : " * %f", factor);
 		into->unit = xstrdup(text_after(unit, "percent") ? "%" : unit + strspn(unit, " "));
 	} else {
 		return error_set(err, -ERANGE, "its ScaleUnit is too large");
@@ -571,8 +577,7 @@ void expand_metric(struct machine_tables *tables, struct table_row *row, const c
 	into->higher_is_better = is_better_high(row);
 }
 
-void expand_scaled_event(const struct table_row *row, const char *event,
-		struct formula_spec *into)
+void expand_scaled_event(const struct table_row *row, const char *event, struct formula_spec *into)
 {
 	SCOPED(buffer) struct buffer text = { 0 };
 	struct error err;

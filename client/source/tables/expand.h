@@ -16,9 +16,10 @@ bool spelling_parse(const char *text, struct spelling *into);
 void spelling_clear(struct spelling *spelling);
 
 /*
- * If this is an event of the table, fill `into` with its encoding for each PMU that has it; joined by
- * "+", they are one event. `label` names it in results; NULL makes one up. *ret_row is NULL if there
- * is no such event.
+ * If this is an event of the table, fill `into` with its encoding for each PMU that has it; joined
+ * by
+ * "+", they are one event. `label` names it in results; NULL makes one up. *ret_row is NULL if
+ * there is no such event.
  */
 int expand_event(struct machine_tables *tables, const struct spelling *spelling, const char *label,
 		 struct strv *into, struct table_row **ret_row, struct error *err);
@@ -29,6 +30,5 @@ int expand_event(struct machine_tables *tables, const struct spelling *spelling,
 void expand_metric(struct machine_tables *tables, struct table_row *row, const char *modifiers,
 		   struct formula_spec *into);
 /* Define an event in the unit of its row. */
-void expand_scaled_event(const struct table_row *row, const char *event,
-		struct formula_spec *into);
+void expand_scaled_event(const struct table_row *row, const char *event, struct formula_spec *into);
 void formula_spec_release(struct formula_spec *formula);

@@ -80,7 +80,7 @@ int machine_tables_fetch(struct machine_tables *tables, struct connection *conne
 	int r = description_fetch(connection, &tables->daemon, err);
 
 	tables->connection = connection;
-return r < 0 ? r : machine_tables_read(tables, named, err);
+	return r < 0 ? r : machine_tables_read(tables, named, err);
 }
 
 char *machine_tables_lack(const struct machine_tables *tables)

@@ -11,8 +11,8 @@ struct machine_tables {
 	struct strv models; /* the folders that belong to the CPU */
 	struct table table, standards;
 	struct connection *connection; /* borrowed, for has_event(); may be NULL */
-bool counts_all_cpus; /* for #core_wide */
-struct dict latencies; /* for EVENT:R, as numbers by the events' names in upper case */
+	bool counts_all_cpus;          /* for #core_wide */
+	struct dict latencies; /* for EVENT:R, as numbers by the events' names in upper case */
 	struct dict formulas;  /* the metrics that are expanded already */
 };
 

@@ -1,6 +1,5 @@
 #include "client/source/tables/offers.h"
 
-
 #include <strings.h>
 
 #include "client/source/daemon/catalogue.h"
@@ -14,14 +13,13 @@ struct survey {
 	const struct offers *daemons;
 };
 
-
 /* Why an event, as the daemon takes it, cannot be counted; or NULL. The caller frees it. */
 static char *find_obstacle(const struct survey *s, const char *event)
 {
 	const struct description *daemon = &s->tables->daemon;
 	SCOPED(spelling) struct spelling spelling = { 0 };
 
-	if ( !spelling_parse(event, &spelling))
+	if (!spelling_parse(event, &spelling))
 		return NULL;
 
 	const char *pmu_name = spelling.terms.n > 0 ? spelling.head : NULL;

@@ -24,7 +24,7 @@ static bool takes_counter(const char *event)
 	if (!spelling_parse(event, &spelling))
 		return strstr(event, "::") || !strchr(event, ':') ||
 		       (event[0] >= 'A' && event[0] <= 'Z');
-	return  !streq(spelling.head, "cs") && !streq(spelling.head, "slots");
+	return !streq(spelling.head, "cs") && !streq(spelling.head, "slots");
 }
 
 static void add_events_of(const struct start_spec *spec, const char *name, struct strv *into)

@@ -141,7 +141,7 @@ static int add_event(struct rewriting *w, const char *typed, const struct spelli
 		return r;
 
 	AUTO_FREE char *event = strv_join(&encodings, "+");
-bool is_plain = is_label && !dict_get(&row->fields, "ScaleUnit");
+	bool is_plain = is_label && !dict_get(&row->fields, "ScaleUnit");
 	if (is_plain || in_braces || strstr(typed, "name=") || w->spec->sample_period > 0 ||
 	    w->spec->by_function) {
 		strv_add(w->names, event);
@@ -149,7 +149,7 @@ bool is_plain = is_label && !dict_get(&row->fields, "ScaleUnit");
 	}
 
 	/* Only a formula can have a unit of its own, or a slash in its name. */
-struct formula_spec formula = { .name = xstrdup(typed) };
+	struct formula_spec formula = { .name = xstrdup(typed) };
 	expand_scaled_event(row, event, &formula);
 	define(w, &formula);
 	return 1;
@@ -173,7 +173,7 @@ static int add_name(struct rewriting *w, const char *typed, bool in_braces)
 
 	FOREACH(row, rows, n) {
 		is_event |= !is_exact && streq(row->name, name) && !row->is_metric;
-is_exact |= streq(row->name, name);
+		is_exact |= streq(row->name, name);
 	}
 	if (may_be_metric && !is_exact && add_group(w, name, pmu, spelling.modifiers, false))
 		return 0;
@@ -225,7 +225,7 @@ int vendor_rewrite(struct machine_tables *tables, struct start_spec *spec, struc
 	SCOPED(strv) struct strv names = { 0 };
 	struct rewriting w = { tables, spec, &names, err };
 
-tables->counts_all_cpus = spec->target.cpus && streq(spec->target.cpus, "all");
+	tables->counts_all_cpus = spec->target.cpus && streq(spec->target.cpus, "all");
 
 	FOREACH(item, spec->metrics.items, spec->metrics.n) {
 		int r = add_item(&w, *item);

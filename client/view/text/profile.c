@@ -247,7 +247,7 @@ static size_t count_shown(const struct lines *lines)
 void profile_table_print(const struct view *view, const struct variant *variant, bool markdown,
 			 struct strv *notes)
 {
-	SCOPED(lines) struct lines lines = { .by_label = { compare_line_labels } };
+	SCOPED(lines) struct lines lines = { .by_label.compare = compare_line_labels };
 	SCOPED(grid) struct grid grid = { .indent = 2 };
 
 	collect_lines(&lines, variant);
