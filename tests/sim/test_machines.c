@@ -30,7 +30,7 @@ int pfm_get_os_event_encoding(const char *str, int dfl_plm, pfm_os_t os, void *a
 		return PFM_ERR_NOTFOUND;
 	attr->type = PERF_TYPE_RAW;
 	attr->config = 0xc1;
-	attr->exclude_host = strstr(name, ":mg") != NULL;
+	attr->exclude_host = strstr(str, ":mg") != NULL;
 	attr->exclude_guest = !attr->exclude_host;
 	return PFM_SUCCESS;
 }

@@ -366,7 +366,7 @@ static void judge_pass(const struct attempt *attempt, const struct launch_outcom
 
 static int add_simulated_pass(struct attempt *attempt, struct error *err)
 {
-	struct launch_outcome outcome;
+	struct launch_outcome outcome = { 0 };
 
 	if (simulated_is_steady(simulated_of(attempt))) {
 		struct value *value = simulated_fill(simulated_of(attempt), last_run(attempt));
