@@ -182,7 +182,7 @@ def test_an_old_kernel_is_refused_with_the_minimum(stopped_daemon):
     if refused.stderr.startswith("setarch"):
         pytest.skip(refused.stderr.strip())
     assert refused.returncode == 1
-    assert "needs Linux 5.12 or later, and this is 2.6." in refused.stderr
+    assert "Linux 5.12 or later is needed, and this is 2.6." in refused.stderr
 
 
 def test_sigterm_gives_watchers_their_totals(ctl, daemon):
