@@ -12,30 +12,41 @@ import rig
 from rig import CPU_EVENTS, MS, TASK_EVENTS, Row, cost, interleaved, ratio_row
 
 
+def floor(build: pathlib.Path, *words: str | pathlib.Path) -> rig.Cost:
+    return cost([build / "tests/workloads/floor", *words])
+
+
+def floor_row(bare: float, peer: float, peer_name: str, limit: float) -> Row:
+    return ratio_row("  a bare program in our place", bare, peer, peer_name, limit)
+
+
 def one_run(build: pathlib.Path) -> Iterator[Row]:
     with rig.daemon(build) as daemon:
         ours: rig.Command = [build / "perfmonctl", "run", "-m", TASK_EVENTS, "--", "true"]
         perf = ["perf", "stat", "-e", TASK_EVENTS, "--", "true"]
         before = daemon.cpu_seconds()
-        (wall, cpu), (perf_wall, perf_cpu) = interleaved(
-            200, lambda: ((c := cost(ours)).wall, c.cpu), lambda: ((c := cost(perf)).wall, c.cpu))
+        (wall, cpu), (perf_wall, perf_cpu), [bare] = interleaved(
+            200, lambda: ((c := cost(ours)).wall, c.cpu), lambda: ((c := cost(perf)).wall, c.cpu),
+            lambda: [floor(build, "run", "1", daemon.path.with_name("counts")).wall])
         cpu += (daemon.cpu_seconds() - before) / 200
     yield ratio_row("run -- true, saved: elapsed", wall, perf_wall, "perf", 0.30)
+    yield floor_row(bare, perf_wall, "perf", 0.30)
     yield ratio_row("run -- true, saved: CPU time", cpu, perf_cpu, "perf", 0.30)
 
 
 def many_runs(build: pathlib.Path) -> Iterator[Row]:
-    with rig.daemon(build), tempfile.NamedTemporaryFile() as export:
+    with rig.daemon(build) as daemon, tempfile.NamedTemporaryFile() as export:
         flags = ["-N", "-r", "500", "--export-json", export.name, "true"]
 
         def side(*command: str | pathlib.Path) -> tuple[float, float]:
             wall = cost([*command, *flags]).wall
             return wall, json.loads(pathlib.Path(export.name).read_text())["results"][0]["median"]
 
-        ours, peer = interleaved(
-            11, lambda: side(build / "perfmonctl", "bench"),
-            lambda: side("hyperfine"))
+        ours, peer, [bare] = interleaved(
+            11, lambda: side(build / "perfmonctl", "bench"), lambda: side("hyperfine"),
+            lambda: [floor(build, "run", "500", daemon.path.with_name("counts")).wall])
     yield ratio_row("bench -N -r 500 true: elapsed", ours[0], peer[0], "hyperfine", 1.15)
+    yield floor_row(bare, peer[0], "hyperfine", 1.15)
     yield ratio_row("wall time reported for true", ours[1], peer[1], "hyperfine", 1.15)
 
 
@@ -63,8 +74,10 @@ def all_cpus(build: pathlib.Path) -> Iterator[Row]:
                            if line.startswith("{")})
             return cpu, late_ms(ends, [1] * len(ends), 0.01)
 
-        (cpu, late), (perf_cpu, perf_late) = interleaved(5, ours, perf)
+        (cpu, late), (perf_cpu, perf_late), [bare] = interleaved(
+            5, ours, perf, lambda: [floor(build, "cpus", "500", "10", out).cpu])
     yield ratio_row("each CPU, 500 x 10 ms, JSON: CPU time", cpu, perf_cpu, "perf", 0.50)
+    yield floor_row(bare, perf_cpu, "perf", 0.50)
     yield Row("  lateness of the last 50 ticks", f"{late:.3f} ms", f"{perf_late:.1f} ms perf", late,
               1, "ms")
 
@@ -79,11 +92,13 @@ def many_threads(build: pathlib.Path) -> Iterator[Row]:
         with rig.threads(build, "idle", 999) as pid:
             perf = ["perf", "stat", "-p", str(pid), "-I", "100", "--interval-count", "50",
                     "-e", TASK_EVENTS]
-            [ours], [peer] = interleaved(5, lambda: [cost(attach_command(build, pid), daemon).cpu],
-                                         lambda: [cost(perf).cpu])
+            [ours], [peer], [bare] = interleaved(
+                5, lambda: [cost(attach_command(build, pid), daemon).cpu], lambda: [cost(perf).cpu],
+                lambda: [floor(build, "threads", "50", "100", str(pid)).cpu])
         with rig.threads(build, "idle", 99) as pid:
             [[tenth]] = interleaved(3, lambda: [cost(attach_command(build, pid), daemon).cpu])
     yield ratio_row("1,000 threads, 50 x 100 ms: CPU time", ours, peer, "perf", 0.60)
+    yield floor_row(bare, peer, "perf", 0.60)
     yield ratio_row("  for each thread", ours / 1000, tenth / 100, "of 100", 1.25)
 
 
