@@ -65,6 +65,7 @@ int finish_open_live(const struct shared_options *options, struct output **ret_o
 	*ret_sink = (struct interval_sink){ finish_interval, *ret_output, .keep = !format->interval,
 					    .handle_text = format->prints_interval_json
 								   ? finish_interval_json
-								   : NULL };
+								   : NULL,
+					    .may_lag = output_is_file(*ret_output) };
 	return 0;
 }

@@ -9,10 +9,8 @@
 
 #define SPILL_SIZE 65536
 
-static bool is_plain(char c)
-{
-	return c >= ' ' && c <= '~' && c != '"' && c != '\\';
-}
+/* Printable ASCII, less the quote and the backslash. */
+static const bool is_plain[256] = { [' ' ... '!'] = 1, ['#' ... '['] = 1, [']' ... '~'] = 1 };
 
 /* Append the character at text, which is not plain, and return its length. */
 static size_t append_special(struct buffer *out, const char *text)
@@ -37,7 +35,7 @@ static size_t count_plain(const char *text)
 {
 	size_t n = 0;
 
-	while (is_plain(text[n]))
+	while (is_plain[(unsigned char)text[n]])
 		n++;
 	return n;
 }

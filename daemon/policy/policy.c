@@ -87,6 +87,18 @@ int policy_check_task(const struct peer *peer, const struct task_status *task, s
 	return task->is_dead || (peer->uid != 0 && !task->has_memory) ? -ESRCH : 0;
 }
 
+/*
+ * With one uid, one gid and no capability, a thread gains credentials only by an exec, which costs
+ * any but the leader its id, or in a new user namespace, which takes a process with one thread.
+ * That leaves being dumpable, which the file's owner shows.
+ */
+bool policy_still_holds(const struct peer *peer, struct task_file *file,
+			const struct task_status *passed)
+{
+	return file->id.tid != passed->pid && (peer->uid == 0 || passed->capabilities == 0) &&
+	       task_has_owner(file, passed->file_owner);
+}
+
 bool policy_may_see(uid_t caller, uid_t owner)
 {
 	return caller == 0 || caller == owner;

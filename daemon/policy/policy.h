@@ -32,5 +32,8 @@ uint64_t policy_ambient_of(const struct peer *peer, const struct task_status *pr
 struct peer policy_confirm(const struct peer *peer);
 /* The kernel's rule for ptrace, for one thread. -ESRCH, with err untouched, if it is exiting. */
 int policy_check_task(const struct peer *peer, const struct task_status *task, struct error *err);
+/* For a thread that has passed: whether it is sure to pass again. Far cheaper than its status. */
+bool policy_still_holds(const struct peer *peer, struct task_file *file,
+			const struct task_status *passed);
 /* Whether a session or a result of this owner exists, as far as the caller is concerned. */
 bool policy_may_see(uid_t caller, uid_t owner);

@@ -133,6 +133,13 @@ static int read_owner(struct task_file *file, uid_t *ret_owner)
 	return 0;
 }
 
+bool task_has_owner(struct task_file *file, uid_t owner)
+{
+	uid_t now = 0;
+
+	return read_owner(file, &now) == 0 && now == owner;
+}
+
 /*
  * A task can leave our namespace, but cannot come back. So it was in ours when its capabilities
  * were read, if it is afterwards. A kernel without user namespaces has no maps.

@@ -45,6 +45,8 @@ struct task_file {
 int task_open(struct task_id id, struct task_file *ret_file);
 int task_read_status(struct task_file *file, struct task_status *ret_status);
 int task_status(struct task_id id, struct task_status *ret_status);
+/* After task_read_status: whether that thread still has its id, and its file that owner. */
+bool task_has_owner(struct task_file *file, uid_t owner);
 void task_file_clear(struct task_file *file);
 /* When the process started, in clock ticks since boot. 0 if it is gone. */
 uint64_t task_start_time(pid_t pid);

@@ -122,7 +122,9 @@ static int check_after(struct thread_batch *batch, struct candidate *candidate, 
 	if (candidate->result < 0)
 		return explain(batch, candidate->result, err);
 
-	int r = check(batch, candidate, err);
+	int r = policy_still_holds(&batch->peer, &candidate->file, &candidate->status)
+			? 0
+			: check(batch, candidate, err);
 	if (r < 0)
 		thread_batch_close(batch, candidate->entry->task.tid);
 	else if (candidate->status.n_threads > 1)

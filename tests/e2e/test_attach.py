@@ -169,3 +169,17 @@ def test_other_users_process_and_cpus_are_refused(ctl):
 ])
 def test_bad_target(offline, arguments, message):
     assert message in offline("attach", *arguments, status=2).stderr
+
+
+def test_short_intervals_reach_a_file_while_it_runs_and_add_up(ctl, tmp_path):
+    target = ctl.threads("idle", 3)
+    path = tmp_path / "live.jsonl"
+    client = ctl.popen("attach", "-p", target.pid, "-I", "10ms", "-m", "page-faults",
+                       "-f", "jsonl", "-o", path)
+    wait_for(lambda: path.exists() and path.read_text().count("\n") > 12, "a dozen lines")
+    target.tell("touch")
+    client.send_signal(signal.SIGINT)
+    assert client.wait() == 0
+    *lines, last = map(json.loads, path.read_text().splitlines())
+    total = number(first_run(last["result"]), "page-faults")
+    assert sum(number(line["interval"], "page-faults") for line in lines) == total >= PAGES

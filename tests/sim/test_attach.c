@@ -23,6 +23,23 @@ static void test_a_tid_that_passes_to_another_user_is_not_counted(void **state)
 	assert_null(script_event(PID + 1, ANY, FAULTS));
 }
 
+/* The leader keeps its id, and so its file. */
+static void exec_setuid_meanwhile(const struct open_request *leader)
+{
+	script_write("100/task/100/status",
+		     "Name:\tsu\nState:\tR\nTgid:\t%d\nUid:\t%u\t%u\t%u\nGid:\t0\t0\t0\n"
+		     "VmSize:\t1 kB\nThreads:\t1\nCapPrm:\t0\n",
+		     PID, script.user.uid, script.user.uid + 1, script.user.uid + 1);
+}
+
+static void test_a_leader_that_gains_privileges_meanwhile_is_refused(void **state)
+{
+	script.on_open = exec_setuid_meanwhile;
+	assert_int_equal(script_start("faults", SPEC(), &script.user), -EACCES);
+	assert_contains(script.err.message, "another user's privileges");
+	assert_int_equal(script_open_events(), 0);
+}
+
 static void exit_meanwhile(const struct open_request *leader)
 {
 	script.has_exited |= leader->pid == PID;
@@ -168,6 +185,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		PLAIN(test_a_tid_that_passes_to_another_user_is_not_counted),
+		PLAIN(test_a_leader_that_gains_privileges_meanwhile_is_refused),
 		PLAIN(test_a_pid_whose_process_has_exited_is_not_trusted),
 		PLAIN(test_one_thread_of_another_user_refuses_the_process),
 		PLAIN(test_only_threads_that_inherited_nothing_are_opened),

@@ -191,6 +191,11 @@ bool connection_has_reply(const struct connection *connection)
 	       connection->consumed + strlen(in->data + connection->consumed) < in->size;
 }
 
+size_t connection_bytes_taken(const struct connection *connection)
+{
+	return connection->consumed;
+}
+
 /* Returns as connection_wait does. */
 static int read_reply(struct connection *connection, bool heeds_signal, struct error *err)
 {

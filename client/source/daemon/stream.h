@@ -17,6 +17,7 @@ struct interval_sink {
 	/* May be NULL. It takes the place of `handle` where it can, which spares parsing: that
 	 * is nine tenths of the instructions of a short session. */
 	interval_text_handler *handle_text;
+	bool may_lag; /* nobody waits for each, so short ones may come a few at a time */
 };
 
 /* Set the first group; the rest starts as zero. */

@@ -1,6 +1,7 @@
 #include "client/source/daemon/watch.h"
 
 #include <poll.h>
+#include <time.h>
 
 #include "client/source/interrupt.h"
 #include "client/source/intervals.h"
@@ -11,6 +12,10 @@
 
 #define RECONNECT_FOR_NS (10 * NS_PER_S)
 #define RECONNECT_EVERY_MS 100
+#define LAG_INTERVALS 5
+#define LONGEST_LAG_NS (50 * NS_PER_MS)
+/* With larger replies, a lag could fill the socket, and the daemon would then merge intervals. */
+#define MOST_LAGGING_BYTES 12288
 #define REASON_GONE "the daemon went away"
 
 /* Returns 1 if a reply was taken, and 0 after the last one or once a signal has been caught. */
@@ -21,12 +26,25 @@ static int take_next(struct stream *stream, struct error *err)
 	return r <= 0 ? r : stream_receive(stream, err) ?: 1;
 }
 
-static int follow(struct stream *stream, const char *id, bool stop_on_call, struct error *err)
+/* Waking up costs more than a short interval's printing, so let a few gather. */
+static void lag(const struct stream *stream, uint64_t interval_ns)
 {
-	int r = stream_begin(stream, id, stop_on_call, err) ?: 1;
+	uint64_t lag_ns = MIN(LAG_INTERVALS * interval_ns, LONGEST_LAG_NS);
 
-	while (r > 0)
-		r = take_next(stream, err);
+	if (stream->sink.may_lag && lag_ns > 2 * interval_ns && !stream->totals &&
+	    !connection_has_reply(stream->connection) &&
+	    connection_bytes_taken(stream->connection) < MOST_LAGGING_BYTES)
+		nanosleep(&(struct timespec){ .tv_nsec = (long)lag_ns }, NULL);
+}
+
+/* `interval_ns` is 0 if it is not known. */
+static int follow(struct stream *stream, const char *id, bool stop_on_call, uint64_t interval_ns,
+		  struct error *err)
+{
+	int r = stream_begin(stream, id, stop_on_call, err) ?: take_next(stream, err);
+
+	for (; r > 0; r = take_next(stream, err))
+		lag(stream, interval_ns);
 	return r;
 }
 
@@ -57,7 +75,7 @@ int watch_target(struct connection *connection, const struct start_spec *spec, i
 	if (r < 0)
 		return r;
 	functions_begin(&functions, spec, pidfd);
-	r = follow(&stream, id, true, err) ?: stream_stop(&stream, id, err);
+	r = follow(&stream, id, true, spec->interval_ns, err) ?: stream_stop(&stream, id, err);
 	if (r == 0 && session_run(stream.totals)->end != END_INTERRUPTED)
 		r = functions_finish(&functions, connection, id, session_run(stream.totals),
 				     &stream.totals->warnings, err);
@@ -266,10 +284,10 @@ int watch_session(struct connection **connection, const struct address *address,
 	struct stream stream = { .connection = *connection, .sink = *sink, .sums_parts = true };
 
 	interrupt_catch();
-	int r = follow(&stream, id, false, err);
+	int r = follow(&stream, id, false, 0, err);
 	while (r == -ECONNRESET && !interrupt_signal() && reconnect(connection, address)) {
 		stream_resume(&stream, *connection);
-		r = follow(&stream, id, false, err);
+		r = follow(&stream, id, false, 0, err);
 		bool is_forgotten = r == -EREMOTEIO && err->kind == ERROR_NOT_FOUND;
 		if (stream_has_intervals(&stream) &&
 		    (is_forgotten || (stream.totals && has_seen_more(&stream))))

@@ -148,6 +148,11 @@ void output_free(struct output *output)
 	free(output);
 }
 
+bool output_is_file(const struct output *output)
+{
+	return output->path && output->mode != OUTPUT_APPEND;
+}
+
 struct view *output_view(struct output *output)
 {
 	return &output->view;

@@ -32,6 +32,8 @@ DEFINE_AUTO(output)
 
 /* For a verb that prints something other than a Result. */
 struct view *output_view(struct output *output);
+/* Whether it goes to a named regular file. */
+bool output_is_file(const struct output *output);
 /* Pass on what a stream has so far. */
 int output_flush(struct output *output, struct error *err);
 int output_commit(struct output *output, struct error *err);
