@@ -67,6 +67,7 @@ readonly LEVEL_2='{
 		{$name, perf: (.[-2] | tonumber), ours: (100 * $ours["topdown." + $names[$name]].value)}]'
 
 # Both multiplex, but the emulator's rates never change, so a share moves by hundredths of a point.
+# On icelake they make one share over 100%, from a ratio of rare events that moves more.
 expect_level_2() {
 	local options=(-M TopdownL2)
 
@@ -75,7 +76,7 @@ expect_level_2() {
 	taskset -c "$1" perf-new stat -x, -o perf.csv --metric-no-threshold "${options[@]}" loop 60000000
 	on_cpu "$1" perfmonctl run --json -m topdown2 -- loop 60000000 >result
 	jq -c --rawfile perf perf.csv "$LEVEL_2" result | tee pairs
-	expect_json pairs 'length >= 6 and all((.ours - .perf | fabs) < 0.5)'
+	expect_json pairs 'map(select(.perf <= 100)) | length >= 5 and all((.ours - .perf | fabs) < 0.5)'
 }
 
 # The formulas do not depend on the kernel, and perf 6.12 has none for graniterapids.
