@@ -5,9 +5,10 @@
 #include "daemon/api/service.h"
 #include "daemon/pmu/kernel.h"
 
-#define FREE_NS NS_PER_MS           /* so much of each piece of work costs no rest */
-#define ACTIVE_NS (100 * NS_PER_MS) /* how long a user counts as active after one */
-#define REST_PER_OTHER_USER 3       /* times the length of the work */
+#define FREE_NS NS_PER_MS /* so much of each piece of work costs no rest */
+/* How long a user counts as active after one: also while waiting for a worker that parses 4 MB. */
+#define ACTIVE_NS NS_PER_S
+#define REST_PER_OTHER_USER 3 /* times the length of the work */
 
 struct share {
 	LIST_ENTRY(share) link;

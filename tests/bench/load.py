@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+import datetime
 import multiprocessing
 import pathlib
 import selectors
@@ -137,12 +138,16 @@ def idle_and_aged(build: pathlib.Path) -> Iterator[Row]:
 
 
 def fill(build: pathlib.Path, daemon: rig.Daemon, count: int) -> str:
-    """Store copies of a real result, and return the id of one in the middle."""
+    """Store copies of a real result, as if just measured, and return the id of one in the middle."""
     cost([build / "perfmonctl", "--socket", daemon.path, "run", "--tag", "branch=main", "true"])
     client = rig.Client(daemon.path)
     with client.socket:
         result = client.call("GetResult", id=client.call("ListResults")["results"][0]["id"])
-        ids: list[str] = [client.call("SaveResult", **result)["id"] for _ in range(count - 1)]
+        ids: list[str] = []
+        for _ in range(count - 1):
+            now = datetime.datetime.now(datetime.timezone.utc)
+            result["result"]["createdAt"] = f"{now:%FT%T.%f}"[:-3] + "Z"
+            ids.append(client.call("SaveResult", **result)["id"])
     return ids[count // 2]
 
 
