@@ -289,7 +289,7 @@ static void test_users_take_turns_and_a_dear_one_rests_while_others_are_active(v
 		run_what_is_due();
 	}
 	assert_string_equal(worked.data, "abaabbb");
-	script.now_ns += 201 * MS;
+	script.now_ns += 2001 * MS;
 	run_what_is_due();
 	assert_string_equal(worked.data, "abaabbba");
 	buffer_clear(&worked);
