@@ -138,7 +138,7 @@ def idle_and_aged(build: pathlib.Path) -> Iterator[Row]:
 
 
 def fill(build: pathlib.Path, daemon: rig.Daemon, count: int) -> str:
-    """Store copies of a real result, as if just measured, and return the id of one in the middle."""
+    """Store copies of a real result, as if just measured, and return the middle one's id."""
     cost([build / "perfmonctl", "--socket", daemon.path, "run", "--tag", "branch=main", "true"])
     client = rig.Client(daemon.path)
     with client.socket:
