@@ -17,8 +17,7 @@ void spelling_clear(struct spelling *spelling);
 
 /*
  * If this is an event of the table, fill `into` with its encoding for each PMU that has it; joined
- * by
- * "+", they are one event. `label` names it in results; NULL makes one up. *ret_row is NULL if
+ * by "+", they are one event. `label` names it in results; NULL makes one up. *ret_row is NULL if
  * there is no such event.
  */
 int expand_event(struct machine_tables *tables, const struct spelling *spelling, const char *label,
