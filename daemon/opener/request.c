@@ -59,7 +59,7 @@ int request_to_attr(const struct open_request *request, const struct probe_types
 		.exclude_host = !!(code->flags & EVENT_EXCLUDE_HOST),
 		.pinned = leads && (code->flags & EVENT_PINNED),
 		.precise_ip = code->precise,
-		.read_format = PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED |
+		.read_format = (leads ? PERF_FORMAT_GROUP : 0) | PERF_FORMAT_TOTAL_TIME_ENABLED |
 			       PERF_FORMAT_TOTAL_TIME_RUNNING,
 		.disabled = leads,
 		.enable_on_exec = leads && (request->mode & OPEN_ON_EXEC),

@@ -48,7 +48,7 @@ enum open_mode {
 	OPEN_ALL_MODES = (1 << 8) - 1,
 };
 
-/* A leader starts disabled. Reads give the whole group, with both times. */
+/* A leader starts disabled. Reading it gives its group, and reading a member only that one. */
 struct open_request {
 	struct event_code code;
 	uint64_t sample_period; /* if not 0, samples hold an id, and a task or else a weight */

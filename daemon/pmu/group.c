@@ -32,6 +32,7 @@ struct group {
 	int fds[GROUP_MAX + 1];
 	size_t n, n_fds;
 	bool closes_slowly;
+	bool has_rested; /* between the last two reads */
 	struct reading readings[];
 };
 
@@ -267,6 +268,7 @@ static int fetch(struct group *group)
 	if (size == 0 || data.n != group->n_fds)
 		return -ENODEV;
 
+	group->has_rested = data.running_ns == group->readings[0].running_ns;
 	for (size_t i = 0; i < group->n; i++) {
 		struct reading reading = { data.counts[i], data.enabled_ns, data.running_ns };
 
@@ -327,6 +329,24 @@ enum group_state group_read(struct group *group, bool patient)
 			kernel.yield();
 	}
 	return GROUP_FRESH;
+}
+
+struct rest group_rest(const struct group *group)
+{
+	if (!group->has_rested || group->n < 2)
+		return (struct rest){ 0 };
+	return (struct rest){ true, group->fds[1], group->readings[0].running_ns };
+}
+
+/* A member has its leader's times, and reading it takes 0.6 of what a group of four takes. */
+bool rest_goes_on(const struct rest *rest)
+{
+	struct {
+		uint64_t count, enabled_ns, running_ns;
+	} data;
+
+	return rest->has_begun && kernel.read(rest->fd, &data, sizeof(data)) == sizeof(data) &&
+	       data.running_ns == rest->running_ns;
 }
 
 uint64_t group_read_ns(const struct group *group)

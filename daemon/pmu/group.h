@@ -75,6 +75,17 @@ unsigned group_outages(const struct group *group);
 /* The leader's descriptor. */
 int group_fd(const struct group *group);
 
+/* A cheaper way than group_read to learn that a thread and its offspring have not run. */
+struct rest {
+	bool has_begun;
+	int fd; /* borrowed from the group */
+	uint64_t running_ns;
+};
+
+/* After a fresh read. It begins only if that found nothing, so a busy thread is not read twice. */
+struct rest group_rest(const struct group *group);
+bool rest_goes_on(const struct rest *rest);
+
 void group_save(const struct group *group, struct saved *saved);
 /* A group that has descriptors of its own, and that later sessions may share. Never NULL. */
 struct group *group_restore(const struct group_spec *spec, const struct place *place,

@@ -234,8 +234,11 @@ static void refresh_names(struct counters *counters)
 
 void counters_poll(struct counters *counters, enum poll_mode mode)
 {
-	FOREACH(site, counters->sites, counters->n_sites)
-		site_poll(*site, mode);
+	for (size_t i = 0; i < counters->n_sites; i++) {
+		if (i + 1 < counters->n_sites)
+			__builtin_prefetch(counters->sites[i + 1]);
+		site_poll(counters->sites[i], mode);
+	}
 	if (mode != POLL_DISCARD)
 		refresh_names(counters);
 }

@@ -332,8 +332,10 @@ int grouping_lay_out(struct plan *plan, struct error *err)
 	bool has_software = false;
 
 	form_teams(plan);
-	FOREACH(cell, plan->cells, plan->n_cells)
+	FOREACH(cell, plan->cells, plan->n_cells) {
 		has_software |= is_plain_software(cell);
+		plan->has_tracepoint |= cell->encoding.code.type == PERF_TYPE_TRACEPOINT;
+	}
 	if (!has_software && (plan->by_thread || plan->threads_per_cpu))
 		add_cell(plan, NULL, DUMMY_EVENT, GROUP_EVENTS);
 	if (plan->each_exec && plan->n_cells > 0)

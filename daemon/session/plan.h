@@ -111,7 +111,8 @@ struct plan {
 	size_t n_groups, n_cells;
 	size_t presence_cell; /* it runs whenever the thread or its offspring does, or NO_CELL */
 	size_t presence_group;
-	size_t own_cell; /* it runs only when the thread itself does, or NO_CELL */
+	bool has_tracepoint; /* some, such as sched_wakeup, count for a thread that does not run */
+	size_t own_cell;     /* it runs only when the thread itself does, or NO_CELL */
 	/* For each kind of core, a pinned cell that runs whenever the thread is on that kind. */
 	size_t first_timer_cell, n_timers;
 

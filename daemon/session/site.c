@@ -101,20 +101,23 @@ static void confine_to_cpu(const struct plan *plan, struct reading *deltas)
 	}
 }
 
-void site_poll(struct site *site, enum poll_mode mode)
+static void read_groups(struct site *site, enum poll_mode mode)
 {
 	const struct plan *plan = site->plan;
 	static struct reading deltas[PLAN_MAX_CELLS]; /* too large for the stack */
 	bool has_presence = plan->presence_cell != NO_CELL && site->label.task.tid > 0;
-	bool may_rest = has_presence && mode == POLL_COUNT && !site->was_stale;
+	bool may_rest = has_presence && !plan->has_tracepoint;
+	bool may_skip = may_rest && mode == POLL_COUNT && !site->was_stale;
 
+	site->rest = (struct rest){ 0 };
 	memset(deltas, 0, plan->n_cells * sizeof(*deltas));
 	site->was_stale = false;
 	if (has_presence)
 		poll_group(site, plan->presence_group, mode, deltas);
+	if (may_rest && !site->was_stale)
+		site->rest = group_rest(site->tracks[plan->presence_group].group);
 	/* A thread that has not run since the last poll has nothing new in its other groups. */
-	if (may_rest && !site->was_stale && deltas[plan->presence_cell].running_ns == 0 &&
-	    deltas[plan->presence_cell].count == 0)
+	if (may_skip && !site->was_stale && deltas[plan->presence_cell].running_ns == 0)
 		return;
 	site->is_idle = false;
 
@@ -135,6 +138,12 @@ void site_poll(struct site *site, enum poll_mode mode)
 	for (size_t i = 0; i < plan->n_cells; i++)
 		FOREACH(counted, site->cells[i].counted, N_SPANS)
 			reading_add(counted, &deltas[i]);
+}
+
+void site_poll(struct site *site, enum poll_mode mode)
+{
+	if (mode != POLL_COUNT || site->was_stale || !rest_goes_on(&site->rest))
+		read_groups(site, mode);
 }
 
 void site_tally(const struct site *site, enum span span, struct tally *ret_tallies)

@@ -22,12 +22,15 @@ struct site_cell {
 };
 
 struct site {
-	const struct plan *plan;
-	struct part_label label;
-	size_t row; /* of its part; 0 if there are no parts */
+	/* All that a tick needs of an idle thread comes first, so that it is fetched at once. */
+	struct rest rest; /* of the presence group */
+	size_t row;       /* of its part; 0 if there are no parts */
 	bool on_exec, has_offspring;
-	bool is_idle;         /* the open interval has nothing, and no flags */
-	bool was_stale;       /* some group, at the last poll */
+	bool is_idle;   /* the open interval has nothing, and no flags */
+	bool was_stale; /* some group, at the last poll */
+	struct part_label label;
+
+	const struct plan *plan;
 	struct track *tracks; /* one for each group of the plan */
 	struct site_cell cells[];
 };

@@ -100,6 +100,15 @@ static ssize_t read_group(int fd, void *data, size_t size)
 		return -ECHILD;
 	}
 	words[0] = 0;
+	if (leader->leader != fd) {
+		const struct reading *times = &event_of(leader->leader)->reading;
+
+		script.member_reads++;
+		memcpy(data,
+		       (uint64_t[]){ leader->reading.count, times->enabled_ns, times->running_ns },
+		       3 * sizeof(*words));
+		return 3 * sizeof(*words);
+	}
 	words[1] = leader->reading.enabled_ns;
 	words[2] = leader->reading.running_ns;
 	/* The members of a group follow its leader, until a CPU going offline breaks it up. */

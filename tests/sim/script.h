@@ -35,7 +35,7 @@ struct script {
 	void (*on_open)(const struct open_request *leader); /* before each thread of a batch */
 	/* A PMU's own rules: 0, or the errno for the member at that position of the group. */
 	int (*refuses)(const struct open_request *group, size_t position);
-	unsigned round_trips, reads;
+	unsigned round_trips, reads, member_reads;
 
 	struct scripted_event *events; /* see script_event */
 	size_t n_events;

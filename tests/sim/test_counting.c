@@ -265,6 +265,37 @@ static void test_an_idle_thread_is_read_once_and_loses_nothing(void **state)
 	assert_value(&script_stop()->metrics, "cpi", STATUS_COUNTED, 3);
 }
 
+static void test_a_resting_thread_is_read_by_one_member_and_a_busy_one_once(void **state)
+{
+	const unsigned faults[] = { 0, 0, 3, 4, 0, 0, 5 }, reads[] = { 1, 1, 2, 1, 1, 1, 2 };
+	const unsigned member_reads[] = { 1, 1, 1, 0, 0, 1, 1 };
+
+	assert_int_equal(
+		script_start("task-clock,faults", SPEC(.interval_ns = 100 * MS), &script.user), 0);
+	for (size_t i = 0; i < ARRAY_SIZE(faults); i++) {
+		script.reads = script.member_reads = 0;
+		script_count(script_event(PID, ANY, FAULTS), faults[i], faults[i] * MS,
+			     faults[i] * MS);
+		script_advance(100 * MS, 0);
+		assert_value(&script.watched.intervals[i].metrics, "faults", STATUS_COUNTED,
+			     faults[i]);
+		assert_int_equal(script.reads, reads[i]);
+		assert_int_equal(script.member_reads, member_reads[i]);
+	}
+}
+
+static void test_a_tracepoint_counts_while_its_thread_rests(void **state)
+{
+	script_write("kernel/tracing/events/sched/sched_wakeup/id", "77\n");
+	assert_int_equal(script_start("faults,sched:sched_wakeup", SPEC(.interval_ns = 100 * MS),
+				      &script.root),
+			 0);
+	script_advance(200 * MS, 0);
+	script_count(script_event(PID, ANY, PERF_TYPE_TRACEPOINT, 77), 1, 0, 0);
+	script_advance(100 * MS, 0);
+	assert_value(&script.watched.intervals[2].metrics, "sched:sched_wakeup", STATUS_COUNTED, 1);
+}
+
 static void test_a_withheld_cpi_stays_withheld_when_it_is_derived_again(void **state)
 {
 	SCOPED(metrics) struct metrics sum = { 0 };
@@ -320,6 +351,8 @@ int main(void)
 		PLAIN(test_a_read_that_fails_is_marked_and_made_up_for),
 		PLAIN(test_user_only_never_passes_off_a_silent_zero),
 		PLAIN(test_an_idle_thread_is_read_once_and_loses_nothing),
+		PLAIN(test_a_resting_thread_is_read_by_one_member_and_a_busy_one_once),
+		PLAIN(test_a_tracepoint_counts_while_its_thread_rests),
 		PLAIN(test_a_withheld_cpi_stays_withheld_when_it_is_derived_again),
 		PLAIN(test_the_anchors_of_a_spawner_are_not_inherited),
 	};
