@@ -136,8 +136,8 @@ static int catch_up(struct stream *stream, struct error *err)
 	return connection_check_reply(&reader);
 }
 
-/* Returns 1 if the next reply was an interval, and has been passed on as text. */
-static int take_text(struct stream *stream, struct error *err)
+/* Returns 1 if the next reply was an interval, which is now among the lines. */
+static int take_line(struct stream *stream, struct buffer *lines, struct error *err)
 {
 	const char *text;
 	size_t size;
@@ -151,7 +151,24 @@ static int take_text(struct stream *stream, struct error *err)
 
 	connection_skip(stream->connection);
 	buffer_append(&stream->unsummed, text, strlen(text) + 1);
-	r = stream->sink.handle_text(stream->sink.data, json, size, err);
+	buffer_append(lines, json, size);
+	buffer_putc(lines, '\n');
+	return 1;
+}
+
+/* Pass on as text the intervals that have come together. Returns 1 if there were any. */
+static int take_text(struct stream *stream, struct error *err)
+{
+	SCOPED(buffer) struct buffer lines = { 0 };
+	int r;
+
+	do
+		r = take_line(stream, &lines, err);
+	while (r > 0 && connection_has_reply(stream->connection));
+	if (lines.size == 0)
+		return r;
+
+	r = stream->sink.handle_text(stream->sink.data, lines.data, lines.size, err);
 	if (r >= 0 && stream->unsummed.size > MOST_UNSUMMED_BYTES)
 		r = catch_up(stream, err);
 	return r < 0 ? r : 1;

@@ -6,7 +6,7 @@
 /* A failure ends the stream, and is passed on. */
 typedef int interval_handler(void *data, const struct interval *interval, struct error *err);
 
-/* `json` is {"interval":...}, on one line of printable ASCII. */
+/* `json` is whole lines of printable ASCII, each {"interval":...}. */
 typedef int interval_text_handler(void *data, const char *json, size_t size, struct error *err);
 
 /* What becomes of the intervals. */
@@ -41,7 +41,7 @@ struct stream {
 };
 
 int stream_begin(struct stream *stream, const char *id, bool stop_on_call, struct error *err);
-/* Take one reply, of Watch or of Stop. -ECONNRESET if the daemon has gone. */
+/* Take one reply or more, of Watch or of Stop. -ECONNRESET if the daemon has gone. */
 int stream_receive(struct stream *stream, struct error *err);
 /* Take an interval that did not come from the connection. It may be left empty. */
 int stream_take(struct stream *stream, struct interval *interval, struct error *err);

@@ -259,7 +259,6 @@ int output_interval(struct output *output, const struct interval *interval, stru
 int output_interval_json(struct output *output, const char *json, size_t size, struct error *err)
 {
 	fwrite(json, 1, size, output->view.out);
-	fputc('\n', output->view.out);
 	output->view.n_intervals++;
 	return output_flush(output, err);
 }

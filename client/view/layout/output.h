@@ -40,7 +40,7 @@ int output_commit(struct output *output, struct error *err);
 
 /* The next three need output_open_format. This one does nothing unless the format is a stream. */
 int output_interval(struct output *output, const struct interval *interval, struct error *err);
-/* The same for a format that prints_interval_json, given the line. */
+/* The same for a format that prints_interval_json, given whole lines. */
 int output_interval_json(struct output *output, const char *json, size_t size, struct error *err);
 /* Print the result, with its intervals unless they were streamed, and commit. */
 int output_result(struct output *output, const struct result *result, struct error *err);
