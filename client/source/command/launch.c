@@ -174,17 +174,18 @@ static void write_strings(const struct launch_spec *spec, struct spawn_request *
 }
 
 static bool send_request(const struct launcher *launcher, const struct streams *streams,
-			 bool wants_pidfd)
+			 int connection, bool wants_pidfd)
 {
 	const struct launch_spec *spec = launcher->spec;
 	struct spawn_request request = { .wants_pidfd = wants_pidfd,
 					 .adopts_orphans = launcher->adopts_orphans,
+					 .has_connection = connection >= 0,
 					 .pinned = spec->cpus,
 					 .no_aslr = spec->no_aslr,
 					 .timeout_ns = spec->timeout_ns };
 	SCOPED(buffer) struct buffer out = { 0 };
 	size_t n_fds = 0;
-	int fds[3];
+	int fds[4];
 
 	for (int i = 0; i < 3; i++) {
 		request.streams[i] = streams->is_null[i] ? STREAM_NULL : STREAM_INHERITED;
@@ -193,6 +194,8 @@ static bool send_request(const struct launcher *launcher, const struct streams *
 			fds[n_fds++] = streams->fds[i];
 		}
 	}
+	if (connection >= 0)
+		fds[n_fds++] = connection;
 	for (int cpu = -1; spec->cpus && (cpu = cpulist_next(spec->cpus, cpu)) >= 0;)
 		CPU_SET_S(cpu, sizeof(request.cpus), request.cpus);
 	buffer_append(&out, &request, sizeof(request));
@@ -210,7 +213,7 @@ static bool send_request(const struct launcher *launcher, const struct streams *
 	return true;
 }
 
-static int start_held(struct launcher *launcher, int *ret_pidfd, struct error *err)
+static int start_held(struct launcher *launcher, int connection, int *ret_pidfd, struct error *err)
 {
 	SCOPED(streams) struct streams streams = { .fds = { -1, -1, -1 } };
 	struct spawn_held held;
@@ -220,7 +223,7 @@ static int start_held(struct launcher *launcher, int *ret_pidfd, struct error *e
 	int r = open_streams(launcher, &streams, err);
 	if (r < 0)
 		return r;
-	if (!send_request(launcher, &streams, ret_pidfd))
+	if (!send_request(launcher, &streams, connection, ret_pidfd))
 		return spawner_gone(err);
 	if (!ret_pidfd)
 		return 0;
@@ -235,11 +238,11 @@ static int start_held(struct launcher *launcher, int *ret_pidfd, struct error *e
 	return 0;
 }
 
-int launch_hold(struct launcher *launcher, const struct launch_spec *spec, int *ret_pidfd,
-		struct error *err)
+int launch_hold(struct launcher *launcher, const struct launch_spec *spec, int connection,
+		int *ret_pidfd, struct error *err)
 {
 	launcher->spec = spec;
-	int r = start_held(launcher, ret_pidfd, err);
+	int r = start_held(launcher, connection, ret_pidfd, err);
 	if (r < 0)
 		forget_command(launcher);
 	else
@@ -257,10 +260,12 @@ void launch_cancel(struct launcher *launcher)
 	launch_wait(launcher, -1, &unwanted, &ignored);
 }
 
-void launch_release(struct launcher *launcher, const struct strv *variables)
+void launch_release(struct launcher *launcher, const struct strv *variables, const char *call)
 {
 	struct spawn_release release = { .go = true };
 
+	if (strlen(call) < sizeof(release.call))
+		TEXT_COPY(release.call, call);
 	for (size_t i = 0; i < MIN(variables->n, SPAWN_LATE_VARIABLES); i++)
 		TEXT_COPY(release.variables[i], variables->items[i]);
 	unix_send(launcher->socket, &release, sizeof(release), NULL, 0);
@@ -348,6 +353,7 @@ int launch_wait(struct launcher *launcher, int other_fd, struct launch_outcome *
 	forget_command(launcher);
 	if (n != sizeof(report))
 		return spawner_gone(err);
+	ret_outcome->has_called = report.has_called;
 	launcher->n_commands++;
 	launcher->has_orphans = report.has_orphans;
 	launcher->cpu_us = MAX(launcher->cpu_us, report.all_cpu_us);
@@ -361,9 +367,9 @@ int launch_run(struct launcher *launcher, const struct launch_spec *spec,
 	       struct launch_outcome *ret_outcome, struct error *err)
 {
 	*ret_outcome = (struct launch_outcome){ .exit_code = -1, .signal = -1 };
-	int r = launch_hold(launcher, spec, NULL, err);
+	int r = launch_hold(launcher, spec, -1, NULL, err);
 	if (r < 0)
 		return r;
-	launch_release(launcher, &(struct strv){ 0 });
+	launch_release(launcher, &(struct strv){ 0 }, "");
 	return launch_wait(launcher, -1, ret_outcome, err);
 }

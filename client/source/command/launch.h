@@ -34,6 +34,7 @@ struct launch_outcome {
 	bool timed_out;
 	bool was_suspended;   /* by job control, so that its wall time means nothing */
 	bool maxrss_is_bound; /* it is the spawner's, which the command did not pass */
+	bool has_called;      /* the call of launch_release was sent; set after an error too */
 	uint64_t wall_ns;     /* from just before its exec until it was reaped */
 	struct rusage usage;  /* from then on, with the descendants that were waited for */
 };
@@ -73,15 +74,19 @@ int launch_run(struct launcher *launcher, const struct launch_spec *spec,
 
 /*
  * Start a process that stands just before its exec. The launcher owns its pidfd; if ret_pidfd is
- * NULL, this does not wait for the process.
+ * NULL, this does not wait for the process. `connection` is a socket for launch_release, or -1.
  * `spec` must last until launch_cancel, or until launch_wait has given the outcome.
  */
-int launch_hold(struct launcher *launcher, const struct launch_spec *spec, int *ret_pidfd,
-		struct error *err);
+int launch_hold(struct launcher *launcher, const struct launch_spec *spec, int connection,
+		int *ret_pidfd, struct error *err);
 /* End the held process without running the command. */
 void launch_cancel(struct launcher *launcher);
-/* Let it go. `variables` are at most two short NAME=VALUE for its environment. */
-void launch_release(struct launcher *launcher, const struct strv *variables);
+/*
+ * Let it go. `variables` are at most two short NAME=VALUE for its environment. Unless `call` is
+ * empty, the spawner tries to send it when the command has ended, which is a wake-up sooner than we
+ * could. Until then, nothing else may be sent on the connection.
+ */
+void launch_release(struct launcher *launcher, const struct strv *variables, const char *call);
 /* As launch_run's end, but returns 1 early if `other_fd`, which may be -1, becomes readable. */
 int launch_wait(struct launcher *launcher, int other_fd, struct launch_outcome *ret_outcome,
 		struct error *err);

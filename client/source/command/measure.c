@@ -265,16 +265,32 @@ static int start_own_session(struct measure *measure, struct pending_run *run, i
 	return r;
 }
 
+/* With intervals or a delay, we make other calls while the command runs. */
+static bool spawner_may_call(const struct measure *measure)
+{
+	return !measure->refusal && !measure->spec->interval_ns && !measure->delay_ns;
+}
+
+static void begin_call_for_totals(struct connection *connection, const struct pending_run *run)
+{
+	jw_string(connection_begin_call(connection, run->is_shared ? "Read" : "Stop", false), "id",
+		  run->id);
+}
+
 static void release_command(struct measure *measure, const struct pending_run *run)
 {
 	const char *socket = run->id ? connection_socket(measure->connection) : NULL;
 	SCOPED(strv) struct strv variables = { 0 };
+	bool calls = spawner_may_call(measure);
 
 	if (socket)
 		strv_add_once(&variables, "PERFMON_REGIONS=%s:%s", run->id, socket);
 	if (measure->spec->paused)
 		strv_add_once(&variables, "PERFMON_SESSION=%s", run->id);
-	launch_release(measure->launcher, &variables);
+	if (calls)
+		begin_call_for_totals(measure->connection, run);
+	launch_release(measure->launcher, &variables,
+		       calls ? connection_end_call(measure->connection) : "");
 }
 
 /* Hold the command, see that it will be counted, and let it go. */
@@ -282,9 +298,11 @@ static int begin_run(struct measure *measure, struct pending_run *run,
 		     const struct launch_spec *command, struct error *err)
 {
 	bool has_own_session = !measure->shared_id && !measure->refusal;
+	int connection = spawner_may_call(measure) ? connection_fd(measure->connection) : -1;
 	int pidfd = -1;
 
-	int r = launch_hold(measure->launcher, command, has_own_session ? &pidfd : NULL, err);
+	int r = launch_hold(measure->launcher, command, connection, has_own_session ? &pidfd : NULL,
+			    err);
 	if (r < 0)
 		return r;
 
@@ -319,9 +337,9 @@ static int ask_totals(struct measure *measure, struct pending_run *run, struct e
 {
 	if (measure->spec->interval_ns)
 		return stream_stop(&run->stream, run->id, err);
-	if (!run->is_shared)
-		return session_ask_stop(measure->connection, run->id, err);
-	jw_string(connection_begin_call(measure->connection, "Read", false), "id", run->id);
+	if (measure->outcome.has_called)
+		return 0;
+	begin_call_for_totals(measure->connection, run);
 	return connection_send_call(measure->connection, -1, err);
 }
 

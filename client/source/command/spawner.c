@@ -16,6 +16,8 @@
 #include "common/base/error.h"
 #include "common/base/unix.h"
 
+#define SIGNAL_CLIENT_DIED (SIGRTMIN + 1)
+
 struct spawner {
 	int socket, null;
 	sigset_t mask;
@@ -28,6 +30,7 @@ struct job {
 	struct spawn_request request;
 	int fds[UNIX_MAX_FDS];
 	size_t n_fds;
+	int connection;
 	char *strings;
 	char **argv, **envp; /* envp has room for the late variables */
 	pid_t pid;
@@ -35,6 +38,7 @@ struct job {
 	/* Written by the child, which shares our memory until its exec. */
 	bool awaits_release; /* the client has sent one, or will */
 	bool was_released;
+	struct spawn_release release;
 	uint64_t started_ns;
 	struct rusage before; /* what it had used by then */
 	struct spawn_report report;
@@ -49,6 +53,7 @@ static void close_streams(struct job *job)
 static void job_clear(struct job *job)
 {
 	close_streams(job);
+	close_fd(&job->connection);
 	free(job->strings);
 	free(job->argv);
 }
@@ -66,6 +71,8 @@ static bool receive_job(int socket, struct job *job)
 	if (unix_receive(socket, &job->request, sizeof(*request), job->fds, &job->n_fds) !=
 	    sizeof(*request))
 		return false;
+	if (request->has_connection && job->n_fds > 0)
+		job->connection = job->fds[--job->n_fds];
 	job->strings = xcalloc(1, request->strings_size);
 	for (size_t done = 0; done < request->strings_size;) {
 		ssize_t n = read(socket, job->strings + done, request->strings_size - done);
@@ -131,17 +138,18 @@ static void child_prepare(const struct spawner *spawner, struct job *job)
 	sigaction(SIGCHLD, &spawner->child_action, NULL);
 }
 
-static bool receive_release(int socket, struct job *job, struct spawn_release *ret_release)
+static bool receive_release(int socket, struct job *job)
 {
+	struct spawn_release *release = &job->release;
+
 	spawner_await(socket);
 	job->was_released = true;
-	return recv(socket, ret_release, sizeof(*ret_release), MSG_WAITALL) ==
-		       sizeof(*ret_release) &&
-	       ret_release->go;
+	return recv(socket, release, sizeof(*release), MSG_WAITALL) == sizeof(*release) &&
+	       release->go;
 }
 
 /* Hand the client our pidfd if it wants one, and wait for its word. */
-static bool child_hold(int socket, struct job *job, struct spawn_release *ret_release)
+static bool child_hold(int socket, struct job *job)
 {
 	if (job->request.wants_pidfd) {
 		int pidfd = (int)syscall(SYS_pidfd_open, getpid(), 0);
@@ -153,7 +161,7 @@ static bool child_hold(int socket, struct job *job, struct spawn_release *ret_re
 		job->awaits_release = true;
 		unix_send(socket, &(struct spawn_held){ 0 }, sizeof(struct spawn_held), &pidfd, 1);
 	}
-	return receive_release(socket, job, ret_release);
+	return receive_release(socket, job);
 }
 
 static void set_variable(char **envp, char *variable)
@@ -169,16 +177,15 @@ static void set_variable(char **envp, char *variable)
 static __attribute__((noinline)) _Noreturn void child_run(const struct spawner *spawner,
 							  struct job *job)
 {
-	struct spawn_release release;
 	char path[PATH_MAX];
 
 	child_prepare(spawner, job);
 	const char *program = find_program(job->argv[0], path, sizeof(path));
 
 	/* A failure is held too, so that the daemon never meets a dead process. */
-	if (child_hold(spawner->socket, job, &release) && !job->report.error) {
-		for (int i = 0; i < SPAWN_LATE_VARIABLES && release.variables[i][0]; i++)
-			set_variable(job->envp, release.variables[i]);
+	if (child_hold(spawner->socket, job) && !job->report.error) {
+		for (int i = 0; i < SPAWN_LATE_VARIABLES && job->release.variables[i][0]; i++)
+			set_variable(job->envp, job->release.variables[i]);
 		getrusage(RUSAGE_SELF, &job->before);
 		job->started_ns = clock_monotonic_ns();
 		sigprocmask(SIG_SETMASK, &spawner->mask, NULL);
@@ -226,7 +233,7 @@ static __attribute__((noinline)) void start(const struct spawner *spawner, struc
 }
 
 /* Sleep until a child ends or `limit_ns` passes, and pass on a signal that the client got. */
-static void await_news(pid_t command, uint64_t limit_ns)
+static void await_news(struct job *job, uint64_t limit_ns)
 {
 	struct timespec limit = { (time_t)(limit_ns / NS_PER_S), (long)(limit_ns % NS_PER_S) };
 	siginfo_t info;
@@ -235,12 +242,17 @@ static void await_news(pid_t command, uint64_t limit_ns)
 	sigemptyset(&set);
 	sigaddset(&set, SIGCHLD);
 	sigaddset(&set, SIGRTMIN);
-	if (sigtimedwait(&set, &info, limit_ns == NEVER ? NULL : &limit) != SIGRTMIN)
+	sigaddset(&set, SIGNAL_CLIENT_DIED);
+	int number = sigtimedwait(&set, &info, limit_ns == NEVER ? NULL : &limit);
+	/* Its sessions end with it, however long the command goes on. */
+	if (number == SIGNAL_CLIENT_DIED)
+		close_fd(&job->connection);
+	if (number != SIGRTMIN)
 		return;
 	/* If we got it too, it went to the process group, as Ctrl-C does, and the command has it.
 	 */
 	if (!take_pending(info.si_value.sival_int))
-		kill(command, info.si_value.sival_int);
+		kill(job->pid, info.si_value.sival_int);
 }
 
 static uint64_t time_left(const struct job *job)
@@ -313,7 +325,7 @@ static void supervise(struct spawner *spawner, struct job *job)
 
 		uint64_t left_ns = time_left(job);
 		if (left_ns > 0) {
-			await_news(job->pid, left_ns);
+			await_news(job, left_ns);
 		} else {
 			report->timed_out = true;
 			kill(job->pid, SIGKILL);
@@ -334,7 +346,7 @@ static void supervise(struct spawner *spawner, struct job *job)
 
 static bool serve_one(struct spawner *spawner)
 {
-	SCOPED(job) struct job job = { 0 };
+	SCOPED(job) struct job job = { .connection = -1 };
 	SCOPED(strv) struct strv earlier = { 0 };
 
 	if (!receive_job(spawner->socket, &job))
@@ -354,12 +366,16 @@ static bool serve_one(struct spawner *spawner)
 	close_streams(&job);
 	/* With no child left to take it, the release would pass for the next request. */
 	if (job.awaits_release && !job.was_released)
-		receive_release(spawner->socket, &job, &(struct spawn_release){ 0 });
+		receive_release(spawner->socket, &job);
 	if (job.pid > 0)
 		supervise(spawner, &job);
 	if (job.report.timed_out)
 		orphans_kill(&earlier);
 	job.report.has_orphans = reap_orphans();
+	/* Only now: an orphan that ended after the reading would add to the next run unnoticed. */
+	job.report.has_called =
+		job.release.call[0] && unix_send(job.connection, job.release.call,
+						 strlen(job.release.call) + 1, NULL, 0) > 0;
 
 	if (job.awaits_release)
 		return unix_send(spawner->socket, &job.report, sizeof(job.report), NULL, 0) > 0;
@@ -372,6 +388,7 @@ void spawner_serve(int socket, const sigset_t *mask)
 	struct spawner spawner = { .socket = socket, .mask = *mask };
 
 	prctl(PR_SET_NAME, "perfmon-spawner");
+	prctl(PR_SET_PDEATHSIG, SIGNAL_CLIENT_DIED);
 	/* Holding the client's own descriptors, such as its connection, would keep them open. */
 	for (int fd = STDERR_FILENO + 1; fd < socket; fd++)
 		if (fcntl(fd, F_GETFD) == FD_CLOEXEC)

@@ -13,6 +13,7 @@
 
 #define SPAWN_LATE_VARIABLES 2
 #define SPAWN_MAX_VARIABLE 256
+#define SPAWN_MAX_CALL 128
 
 enum spawn_stream {
 	STREAM_INHERITED,
@@ -20,14 +21,17 @@ enum spawn_stream {
 	STREAM_NULL, /* the spawner keeps /dev/null open */
 };
 
-/* It comes with a descriptor for each stream that is passed, and is followed by the strings. */
+/*
+ * It comes with a descriptor for each stream that is passed, and then with the connection if it has
+ * one. The strings follow it.
+ */
 struct spawn_request {
 	size_t n_arguments, n_variables;
 	size_t strings_size; /* of the arguments and then the variables, each with its NUL */
 	enum spawn_stream streams[3];
 	bool pinned, no_aslr;
 	bool wants_pidfd; /* otherwise there is no spawn_held */
-	bool adopts_orphans;
+	bool adopts_orphans, has_connection;
 	cpu_set_t cpus[8];
 	uint64_t timeout_ns;
 };
@@ -42,6 +46,7 @@ struct spawn_release {
 	bool go; /* if not, the process ends without its exec */
 	/* Each is empty, or NAME=VALUE for its environment. */
 	char variables[SPAWN_LATE_VARIABLES][SPAWN_MAX_VARIABLE];
+	char call[SPAWN_MAX_CALL]; /* to send on the connection once the process has ended */
 };
 
 enum spawn_step {
@@ -58,6 +63,7 @@ struct spawn_report {
 	enum spawn_step step;
 	int wait_status;
 	bool timed_out, maxrss_is_bound, was_suspended;
+	bool has_called;
 	bool has_orphans; /* some that the spawner has adopted live on */
 	uint64_t wall_ns;
 	struct rusage usage;

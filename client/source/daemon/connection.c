@@ -156,6 +156,12 @@ struct json_writer *connection_begin_call(struct connection *connection, const c
 	return &connection->writer;
 }
 
+const char *connection_end_call(struct connection *connection)
+{
+	varlink_end(&connection->writer);
+	return connection->out.data;
+}
+
 int connection_send_call(struct connection *connection, int fd, struct error *err)
 {
 	const struct buffer *out = &connection->out;

@@ -26,6 +26,8 @@ struct json_writer *connection_begin_call(struct connection *connection, const c
 					  bool more);
 /* Send the call, with a descriptor unless `fd` is -1. Calls may be sent ahead of their replies. */
 int connection_send_call(struct connection *connection, int fd, struct error *err);
+/* In place of that, its text, for another process to send. It lasts until the next call begins. */
+const char *connection_end_call(struct connection *connection);
 /*
  * Wait for the next reply, which replaces *reply. -EREMOTEIO: the daemon answered with an error.
  * -ECONNRESET: it has gone.
