@@ -90,6 +90,18 @@ static void decode_meaning(struct json_reader *r, struct json_object *json, stru
 	decode_values(r, json, "inputs", &value->inputs);
 }
 
+/* Most values do, and looking up each of the rare members would be half of their decoding. */
+static bool has_only_usual_members(struct json_object *json, const struct value *decoded)
+{
+	bool usual[] = { true /* the status */, json_object_object_get_ex(json, "value", NULL),
+			 decoded->unit[0], decoded->reason, decoded->n_readings };
+	int n = 0;
+
+	FOREACH(is_there, &usual[0], ARRAY_SIZE(usual))
+		n += *is_there;
+	return n == json_object_object_length(json);
+}
+
 static void decode_value(struct json_reader *r, struct json_object *json, const char *name,
 			 struct metrics *into)
 {
@@ -103,8 +115,10 @@ static void decode_value(struct json_reader *r, struct json_object *json, const 
 		jr_fail(r, "value",
 			"null if, and only if, the status is notCounted or unsupported");
 	value->reason = xstrdup(jr_string(r, json, "reason"));
-	decode_meaning(r, json, value);
 	decode_readings(r, json, value);
+	if (!r->failed && has_only_usual_members(json, value))
+		json = NULL;
+	decode_meaning(r, json, value);
 	if (jr_has(json, "bins") || jr_has(json, "samples") || jr_has(json, "lostSamples"))
 		decode_sampling(r, json, value_sampling(value));
 }
