@@ -24,6 +24,7 @@ struct connection {
 	char *socket;
 	struct buffer in, out;
 	size_t consumed; /* of `in` */
+	size_t last_size;
 	struct json_writer writer;
 	unsigned limit_ms; /* on silence; 0 to ask on a second connection */
 	bool hangs;
@@ -197,9 +198,9 @@ bool connection_has_reply(const struct connection *connection)
 	       connection->consumed + strlen(in->data + connection->consumed) < in->size;
 }
 
-size_t connection_bytes_taken(const struct connection *connection)
+size_t connection_last_size(const struct connection *connection)
 {
-	return connection->consumed;
+	return connection->last_size;
 }
 
 /* Returns as connection_wait does. */
@@ -243,7 +244,8 @@ int connection_peek(struct connection *connection, const char **ret_text, struct
 
 void connection_skip(struct connection *connection)
 {
-	connection->consumed += strlen(connection->in.data + connection->consumed) + 1;
+	connection->last_size = strlen(connection->in.data + connection->consumed) + 1;
+	connection->consumed += connection->last_size;
 }
 
 int connection_receive(struct connection *connection, struct varlink_message *reply,

@@ -12,10 +12,10 @@
 
 #define RECONNECT_FOR_NS (10 * NS_PER_S)
 #define RECONNECT_EVERY_MS 100
-#define LAG_INTERVALS 5
-#define LONGEST_LAG_NS (50 * NS_PER_MS)
-/* With larger replies, a lag could fill the socket, and the daemon would then merge intervals. */
-#define MOST_LAGGING_BYTES 12288
+#define LAG_INTERVALS 10
+#define LONGEST_LAG_NS (100 * NS_PER_MS)
+/* More could fill the socket, and the daemon would then merge intervals. */
+#define MOST_LAGGING_BYTES ((size_t)48 * 1024)
 #define REASON_GONE "the daemon went away"
 
 /* Returns 1 if a reply was taken, and 0 after the last one or once a signal has been caught. */
@@ -29,11 +29,11 @@ static int take_next(struct stream *stream, struct error *err)
 /* Waking up costs more than a short interval's printing, so let a few gather. */
 static void lag(const struct stream *stream, uint64_t interval_ns)
 {
-	uint64_t lag_ns = MIN(LAG_INTERVALS * interval_ns, LONGEST_LAG_NS);
+	size_t fitting = MOST_LAGGING_BYTES / MAX(connection_last_size(stream->connection), 1);
+	uint64_t lag_ns = MIN(MIN(fitting, LAG_INTERVALS) * interval_ns, LONGEST_LAG_NS);
 
 	if (stream->sink.may_lag && lag_ns > 2 * interval_ns && !stream->totals &&
-	    !connection_has_reply(stream->connection) &&
-	    connection_bytes_taken(stream->connection) < MOST_LAGGING_BYTES)
+	    !connection_has_reply(stream->connection))
 		nanosleep(&(struct timespec){ .tv_nsec = (long)lag_ns }, NULL);
 }
 
