@@ -53,6 +53,7 @@ void start_spec_encode(struct json_writer *w, const struct start_spec *spec)
 		jw_end_array(w);
 	}
 	jw_optional_uint(w, "intervalNs", spec->interval_ns);
+	jw_optional_uint(w, "batchSize", spec->batch_size);
 	jw_optional_uint(w, "durationNs", spec->duration_ns);
 	jw_optional_uint(w, "samplePeriod", spec->sample_period);
 	jw_optional_uint(w, "leaseSeconds", spec->lease_seconds);
@@ -149,6 +150,7 @@ void start_spec_decode(struct json_reader *r, struct json_object *parameters,
 	jr_strv(r, parameters, "metrics", &into->metrics);
 	jr_strv(r, parameters, "optionalMetrics", &into->optional_metrics);
 	into->interval_ns = decode_positive(r, parameters, "intervalNs", LONGEST_NS);
+	into->batch_size = decode_positive(r, parameters, "batchSize", INT_MAX);
 	into->duration_ns = decode_positive(r, parameters, "durationNs", LONGEST_NS);
 	into->sample_period = decode_positive(r, parameters, "samplePeriod", LONGEST_NS);
 	into->lease_seconds = jr_int(r, parameters, "leaseSeconds", UINT32_MAX, 0);

@@ -30,7 +30,7 @@ struct start_spec {
 	struct formula_spec *formulas;
 	size_t n_formulas;
 	bool by_cpu, by_thread, by_process, by_function;
-	uint64_t interval_ns, duration_ns, sample_period, lease_seconds;
+	uint64_t interval_ns, batch_size, duration_ns, sample_period, lease_seconds;
 	bool send_samples, user_only, paused, no_save;
 	struct dict tags;
 };

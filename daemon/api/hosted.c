@@ -39,6 +39,7 @@ static void hosted_free(struct hosted *h)
 	service_event_free(&h->timer);
 	FOREACH(event, &h->fd_events[0], SESSION_WATCHED_FDS)
 		service_event_free(event);
+	watchers_clear(&h->watchers);
 	session_free(h->session);
 	survival_clear(&h->survival);
 	retention_end(&h->retention);
@@ -229,6 +230,7 @@ static struct hosted *hosted_new(struct id id, const struct peer *owner,
 	*h = (struct hosted){
 		.id = id,
 		.owner = *owner,
+		.watchers.batch_size = spec->batch_size,
 		.checkpoints = { .id = id,
 				 .owner = &h->owner,
 				 .written = on_written,

@@ -153,7 +153,7 @@ const struct method session_methods[] = {
 		.name = COUNTERS_INTERFACE ".Start",
 		.parameters =
 			"target metrics optionalMetrics formulas by intervalNs durationNs samplePeriod "
-			"sendSamples userOnly paused leaseSeconds save tags",
+			"batchSize sendSamples userOnly paused leaseSeconds save tags",
 		.decode = decode_start,
 		.handle = hosted_start,
 	},

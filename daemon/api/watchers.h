@@ -15,7 +15,13 @@ struct watchers {
 	struct session *session;
 	void (*stop)(void *userdata, const struct peer *caller); /* stop the session */
 	void *userdata;
+
+	size_t batch_size; /* as in Start; 0 for none */
+	struct slice **batch;
+	size_t n_batched;
 };
+
+void watchers_clear(struct watchers *watchers);
 
 /* A watcher first gets the intervals so far. One that hangs up leaves by itself. */
 void watchers_add(struct watchers *watchers, struct connection *connection, enum watcher_kind kind);

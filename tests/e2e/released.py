@@ -55,6 +55,13 @@ def test_intervals_and_parts(mixed):
     assert list(run["metrics"]) == ["cpus-utilized"] and number(run, "cpus-utilized") > 0
 
 
+def test_short_intervals_go_to_a_file(mixed, folder):
+    mixed("attach", "-p", mixed.threads("idle", 1).pid, "-I", "10ms", "-d", "150ms", "-f", "jsonl",
+          "-o", "out")
+    *lines, last = map(json.loads, (folder / "out").read_text().splitlines())
+    assert sum(line["interval"]["ticks"] for line in lines) == 15 and "result" in last
+
+
 def test_a_lasting_session(mixed):
     session = mixed("start", "-p", mixed.threads("idle", 1).pid).stdout.strip()
     assert [entry["id"] for entry in mixed.json("sessions")] == [session]

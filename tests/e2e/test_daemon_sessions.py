@@ -123,10 +123,11 @@ def test_two_thousand_threads_fit_the_defaults(ctl, daemon):
     wait_for(lambda: daemon.perf_descriptors() == 1, "the counters to be closed")
 
 
-def test_intervals_add_up_for_every_watcher_whenever_it_joins(ctl, daemon):
+@pytest.mark.parametrize("batch", [1, 7, 1_000_000])
+def test_intervals_add_up_for_every_watcher_whenever_it_joins(ctl, daemon, batch):
     target = ctl.threads("idle", 2)
     with daemon.connect() as owner, daemon.connect() as early, daemon.connect() as late:
-        session = start(owner, target, intervalNs=MS)
+        session = start(owner, target, intervalNs=MS, batchSize=batch)
         first = early.stream("Watch", id=session)
         seen = [next(first) for _ in range(150)]
         target.tell("touch")
@@ -142,10 +143,43 @@ def test_intervals_add_up_for_every_watcher_whenever_it_joins(ctl, daemon):
             assert [i["startNs"] for i in intervals] == [0] + [i["endNs"] for i in intervals[:-1]]
 
 
-def test_a_slow_reader_gets_merged_intervals_that_add_up(ctl, daemon):
+def test_a_batch_is_sent_at_once(ctl, daemon):
+    with daemon.connect() as client, daemon.connect() as other:
+        def count_replies():
+            return client.socket.recv(1 << 20).count(b"\0")
+
+        session = start(client, ctl.threads("idle", 1), intervalNs=10 * MS, batchSize=5)
+        client.send("Watch", {"id": session}, more=True)
+        # Get past the replay, which is over once the daemon has answered another call.
+        count_replies()
+        other.call("ListSessions")
+        count_replies()
+        assert [count_replies() % 5 for _ in range(3)] == [0, 0, 0]
+
+
+def test_live_intervals_show_the_offspring_of_a_resting_thread(ctl, daemon):
+    shell = ctl.spawn("sh", "-c", "read line; threads idle 1; :")
+    with daemon.connect() as client:
+        session = start(client, shell, metrics=["task-clock", "page-faults"], intervalNs=MS)
+        intervals = (reply["interval"] for reply in client.stream("Watch", id=session))
+        for command in "", "touch", "touch":
+            print(command, file=shell.stdin, flush=True)
+            assert shell.stdout.readline()
+            faults = resting = 0
+            for interval in itertools.islice(intervals, 20_000):
+                faults += number(interval, "page-faults")
+                resting = 0 if number(interval, "task-clock") else resting + 1
+                if faults >= (PAGES if command else 1) and resting >= 3:
+                    break
+            else:
+                pytest.fail(f"only {faults} faults were reported")
+
+
+@pytest.mark.parametrize("batch", [1, 7])
+def test_a_slow_reader_gets_merged_intervals_that_add_up(ctl, daemon, batch):
     target = ctl.threads("idle", 2)
     with daemon.connect() as fast, daemon.connect() as slow:
-        session = start(fast, target, intervalNs=MS)
+        session = start(fast, target, intervalNs=MS, batchSize=batch)
         unread = slow.stream("Watch", id=session, stopOnCall=True)
         replies = [next(unread)]
         stream = fast.stream("Watch", id=session)

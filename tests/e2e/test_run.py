@@ -284,6 +284,28 @@ def test_command_outlives_the_daemon(ctl, daemon, flags):
     assert any("daemon" in warning for warning in result["warnings"])
 
 
+@pytest.mark.parametrize("flags", [[], ["-r2"]])
+def test_a_killed_client_leaves_no_counters_behind(ctl, daemon, flags):
+    client = ctl.popen("run", *flags, "sh", "-c", WAITS + "; echo finished")
+    assert client.stderr.readline() == "ready\n"
+    client.kill()
+    wait_for(lambda: daemon.perf_descriptors() == 1, "the counters to be closed")
+    assert client.communicate("\n")[0] == "finished\n"
+
+
+def test_counting_ends_with_the_command_while_the_client_is_stuck(ctl, daemon):
+    target = ctl.threads("idle", 1)
+    client = ctl.popen("run", "--json", "-m", "page-faults", "-p", target.pid, "sh", "-c", WAITS)
+    assert client.stderr.readline() == "ready\n"
+    client.send_signal(signal.SIGSTOP)
+    os.waitid(os.P_PID, client.pid, os.WSTOPPED)
+    print(file=client.stdin, flush=True)
+    wait_for(lambda: daemon.perf_descriptors() == 1, "the counters to be closed")
+    target.tell("touch")
+    client.send_signal(signal.SIGCONT)
+    assert number(first_run(json.loads(client.communicate()[0])), "page-faults") < 100
+
+
 @pytest.mark.parametrize("arguments, status, message", [
     (["no-such-command"], 127, "command not found"),
     (["./missing"], 127, "No such file"),

@@ -2,7 +2,8 @@
  * usage: floor run N FILE | floor cpus TICKS MS FILE | floor threads TICKS MS PID
  * The least that any program must do for a benchmark's work: one process, with the privilege to
  * count, that checks nothing and formats nothing. `run` runs true N times and syncs the counts to
- * the file. The other two read a group on each CPU or thread at each tick.
+ * the file. At each tick, `cpus` reads a group on each CPU. `threads` takes them all to be idle,
+ * and reads one member of each group, as it would to make sure.
  */
 #include <dirent.h>
 #include <err.h>
@@ -36,21 +37,22 @@ static void open_group(pid_t pid, int cpu)
 						  : PERF_COUNT_SW_TASK_CLOCK,
 					  PERF_COUNT_SW_PAGE_FAULTS, PERF_COUNT_SW_CONTEXT_SWITCHES,
 					  PERF_COUNT_SW_CPU_MIGRATIONS };
-	int leader = -1;
+	int leader = -1, fd = -1;
 
 	for (int i = 0; i < EVENTS; i++) {
 		struct perf_event_attr attr = {
 			.type = PERF_TYPE_SOFTWARE,
 			.size = sizeof(attr),
 			.config = events[i],
-			.read_format = PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED |
+			.read_format = (i == 0 ? PERF_FORMAT_GROUP : 0) |
+				       PERF_FORMAT_TOTAL_TIME_ENABLED |
 				       PERF_FORMAT_TOTAL_TIME_RUNNING,
 			.disabled = i == 0,
 			.inherit = pid >= 0,
 			.enable_on_exec = pid == 0,
 		};
-		int fd = (int)syscall(SYS_perf_event_open, &attr, pid, cpu, leader,
-				      PERF_FLAG_FD_CLOEXEC);
+		fd = (int)syscall(SYS_perf_event_open, &attr, pid, cpu, leader,
+				  PERF_FLAG_FD_CLOEXEC);
 
 		if (fd < 0 || n_groups == MOST_GROUPS)
 			err(1, "perf_event_open");
@@ -58,7 +60,7 @@ static void open_group(pid_t pid, int cpu)
 	}
 	if (pid != 0)
 		ioctl(leader, PERF_EVENT_IOC_ENABLE, 0);
-	groups[n_groups++] = leader;
+	groups[n_groups++] = pid > 0 ? fd : leader;
 }
 
 /* `out` may be -1. */

@@ -24,7 +24,6 @@ struct connection {
 	char *socket;
 	struct buffer in, out;
 	size_t consumed; /* of `in` */
-	size_t last_size;
 	struct json_writer writer;
 	unsigned limit_ms; /* on silence; 0 to ask on a second connection */
 	bool hangs;
@@ -198,11 +197,6 @@ bool connection_has_reply(const struct connection *connection)
 	       connection->consumed + strlen(in->data + connection->consumed) < in->size;
 }
 
-size_t connection_last_size(const struct connection *connection)
-{
-	return connection->last_size;
-}
-
 /* Returns as connection_wait does. */
 static int read_reply(struct connection *connection, bool heeds_signal, struct error *err)
 {
@@ -244,8 +238,7 @@ int connection_peek(struct connection *connection, const char **ret_text, struct
 
 void connection_skip(struct connection *connection)
 {
-	connection->last_size = strlen(connection->in.data + connection->consumed) + 1;
-	connection->consumed += connection->last_size;
+	connection->consumed += strlen(connection->in.data + connection->consumed) + 1;
 }
 
 int connection_receive(struct connection *connection, struct varlink_message *reply,

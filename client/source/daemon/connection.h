@@ -59,5 +59,3 @@ const char *connection_socket(const struct connection *connection);
 /* For poll. A reply that is already buffered does not make the socket readable. */
 int connection_fd(const struct connection *connection);
 bool connection_has_reply(const struct connection *connection);
-/* The size of the reply that was taken last. */
-size_t connection_last_size(const struct connection *connection);

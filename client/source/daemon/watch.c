@@ -1,7 +1,6 @@
 #include "client/source/daemon/watch.h"
 
 #include <poll.h>
-#include <time.h>
 
 #include "client/source/interrupt.h"
 #include "client/source/intervals.h"
@@ -9,13 +8,11 @@
 #include "common/base/alloc.h"
 #include "common/base/clock.h"
 #include "common/base/log.h"
+#include "common/base/text.h"
 
 #define RECONNECT_FOR_NS (10 * NS_PER_S)
 #define RECONNECT_EVERY_MS 100
-#define LAG_INTERVALS 10
 #define LONGEST_LAG_NS (100 * NS_PER_MS)
-/* More could fill the socket, and the daemon would then merge intervals. */
-#define MOST_LAGGING_BYTES ((size_t)48 * 1024)
 #define REASON_GONE "the daemon went away"
 
 /* Returns 1 if a reply was taken, and 0 after the last one or once a signal has been caught. */
@@ -26,25 +23,28 @@ static int take_next(struct stream *stream, struct error *err)
 	return r <= 0 ? r : stream_receive(stream, err) ?: 1;
 }
 
-/* Waking up costs more than a short interval's printing, so let a few gather. */
-static void lag(const struct stream *stream, uint64_t interval_ns)
-{
-	size_t fitting = MOST_LAGGING_BYTES / MAX(connection_last_size(stream->connection), 1);
-	uint64_t lag_ns = MIN(MIN(fitting, LAG_INTERVALS) * interval_ns, LONGEST_LAG_NS);
-
-	if (stream->sink.may_lag && lag_ns > 2 * interval_ns && !stream->totals &&
-	    !connection_has_reply(stream->connection))
-		nanosleep(&(struct timespec){ .tv_nsec = (long)lag_ns }, NULL);
-}
-
-/* `interval_ns` is 0 if it is not known. */
-static int follow(struct stream *stream, const char *id, bool stop_on_call, uint64_t interval_ns,
-		  struct error *err)
+static int follow(struct stream *stream, const char *id, bool stop_on_call, struct error *err)
 {
 	int r = stream_begin(stream, id, stop_on_call, err) ?: take_next(stream, err);
 
-	for (; r > 0; r = take_next(stream, err))
-		lag(stream, interval_ns);
+	while (r > 0)
+		r = take_next(stream, err);
+	return r;
+}
+
+/* Sending a short interval and waking up for it cost more than printing it. */
+static int start(struct stream *stream, const struct start_spec *spec, int pidfd, char **ret_id,
+		 struct error *err)
+{
+	struct start_spec batched = *spec;
+
+	if (stream->sink.may_lag && spec->interval_ns && 2 * spec->interval_ns < LONGEST_LAG_NS)
+		batched.batch_size = LONGEST_LAG_NS / spec->interval_ns;
+	int r = session_start(stream->connection, &batched, pidfd, ret_id, err);
+	/* An older daemon sends each by itself. */
+	if (r == -EREMOTEIO && err->kind == ERROR_INVALID_PARAMETER &&
+	    streq(err->subject, "batchSize"))
+		r = session_start(stream->connection, spec, pidfd, ret_id, err);
 	return r;
 }
 
@@ -71,11 +71,11 @@ int watch_target(struct connection *connection, const struct start_spec *spec, i
 	AUTO_FREE char *id = NULL;
 
 	interrupt_catch();
-	int r = session_start(connection, spec, pidfd, &id, err);
+	int r = start(&stream, spec, pidfd, &id, err);
 	if (r < 0)
 		return r;
 	functions_begin(&functions, spec, pidfd);
-	r = follow(&stream, id, true, spec->interval_ns, err) ?: stream_stop(&stream, id, err);
+	r = follow(&stream, id, true, err) ?: stream_stop(&stream, id, err);
 	if (r == 0 && session_run(stream.totals)->end != END_INTERRUPTED)
 		r = functions_finish(&functions, connection, id, session_run(stream.totals),
 				     &stream.totals->warnings, err);
@@ -284,10 +284,10 @@ int watch_session(struct connection **connection, const struct address *address,
 	struct stream stream = { .connection = *connection, .sink = *sink, .sums_parts = true };
 
 	interrupt_catch();
-	int r = follow(&stream, id, false, 0, err);
+	int r = follow(&stream, id, false, err);
 	while (r == -ECONNRESET && !interrupt_signal() && reconnect(connection, address)) {
 		stream_resume(&stream, *connection);
-		r = follow(&stream, id, false, 0, err);
+		r = follow(&stream, id, false, err);
 		bool is_forgotten = r == -EREMOTEIO && err->kind == ERROR_NOT_FOUND;
 		if (stream_has_intervals(&stream) &&
 		    (is_forgotten || (stream.totals && has_seen_more(&stream))))
