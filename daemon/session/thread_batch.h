@@ -10,7 +10,7 @@
 #include "daemon/session/profiler.h"
 #include "daemon/session/sentinel.h"
 
-#define THREAD_BATCH_MOST_THREADS 8 /* about a millisecond's work */
+#define THREAD_BATCH_MOST_THREADS 16 /* about a millisecond's work */
 
 struct thread_batch {
 	struct target *target;

@@ -43,7 +43,7 @@ def many_runs(build: pathlib.Path) -> Iterator[Row]:
             return wall, json.loads(pathlib.Path(export.name).read_text())["results"][0]["median"]
 
         ours, peer, [bare] = interleaved(
-            11, lambda: side(build / "perfmonctl", "bench"), lambda: side("hyperfine"),
+            41, lambda: side(build / "perfmonctl", "bench"), lambda: side("hyperfine"),
             lambda: [floor(build, "run", "500", daemon.path.with_name("counts")).wall])
     yield ratio_row("bench -N -r 500 true: elapsed", ours[0], peer[0], "hyperfine", 1.15)
     yield floor_row(bare, peer[0], "hyperfine", 1.15)
@@ -75,7 +75,7 @@ def all_cpus(build: pathlib.Path) -> Iterator[Row]:
             return cpu, late_ms(ends, [1] * len(ends), 0.01)
 
         (cpu, late), (perf_cpu, perf_late), [bare] = interleaved(
-            5, ours, perf, lambda: [floor(build, "cpus", "500", "10", out).cpu])
+            11, ours, perf, lambda: [floor(build, "cpus", "500", "10", out).cpu])
     yield ratio_row("each CPU, 500 x 10 ms, JSON: CPU time", cpu, perf_cpu, "perf", 0.50)
     yield floor_row(bare, perf_cpu, "perf", 0.50)
     yield Row("  lateness of the last 50 ticks", f"{late:.3f} ms", f"{perf_late:.1f} ms perf", late,
@@ -93,8 +93,8 @@ def many_threads(build: pathlib.Path) -> Iterator[Row]:
             perf = ["perf", "stat", "-p", str(pid), "-I", "100", "--interval-count", "50",
                     "-e", TASK_EVENTS]
             [ours], [peer], [bare] = interleaved(
-                5, lambda: [cost(attach_command(build, pid), daemon).cpu], lambda: [cost(perf).cpu],
-                lambda: [floor(build, "threads", "50", "100", str(pid)).cpu])
+                11, lambda: [cost(attach_command(build, pid), daemon).cpu],
+                lambda: [cost(perf).cpu], lambda: [floor(build, "threads", "50", "100", str(pid)).cpu])
         with rig.threads(build, "idle", 99) as pid:
             [[tenth]] = interleaved(3, lambda: [cost(attach_command(build, pid), daemon).cpu])
     yield ratio_row("1,000 threads, 50 x 100 ms: CPU time", ours, peer, "perf", 0.60)

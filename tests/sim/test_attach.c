@@ -168,7 +168,7 @@ static void test_threads_that_share_a_round_trip_are_judged_one_by_one(void **st
 	assert_value(&script_stop()->metrics, "faults", STATUS_COUNTED, 1 + 2 + 8 + 16 + 64);
 }
 
-static void test_a_quiet_process_takes_a_round_trip_for_eight_threads(void **state)
+static void test_a_quiet_process_takes_a_round_trip_for_sixteen_threads(void **state)
 {
 	assert_int_equal(script_start("faults", SPEC(), &script.user), 0);
 	script_stop();
@@ -177,7 +177,7 @@ static void test_a_quiet_process_takes_a_round_trip_for_eight_threads(void **sta
 	script.round_trips = 0;
 	assert_int_equal(script_start("faults", SPEC(), &script.user), 0);
 	/* And one for the sentinel. */
-	assert_int_equal(script.round_trips, 10 + 1);
+	assert_int_equal(script.round_trips, 5 + 1);
 	assert_int_equal(script_open_events(), 80 + 1);
 }
 
@@ -193,7 +193,7 @@ int main(void)
 		PLAIN(test_without_a_record_of_births_the_doubt_is_reported),
 		PLAIN(test_a_large_attach_comes_in_slices),
 		PLAIN(test_threads_that_share_a_round_trip_are_judged_one_by_one),
-		PLAIN(test_a_quiet_process_takes_a_round_trip_for_eight_threads),
+		PLAIN(test_a_quiet_process_takes_a_round_trip_for_sixteen_threads),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
