@@ -93,13 +93,11 @@ static void decode_meaning(struct json_reader *r, struct json_object *json, stru
 /* Most values do, and looking up each of the rare members would be half of their decoding. */
 static bool has_only_usual_members(struct json_object *json, const struct value *decoded)
 {
-	bool usual[] = { true /* the status */, json_object_object_get_ex(json, "value", NULL),
-			 decoded->unit[0], decoded->reason, decoded->n_readings };
-	int n = 0;
+	int n_optional = json_object_object_get_ex(json, "value", NULL) + !!decoded->unit[0] +
+			 !!decoded->reason + (decoded->n_readings > 0);
 
-	FOREACH(is_there, &usual[0], ARRAY_SIZE(usual))
-		n += *is_there;
-	return n == json_object_object_length(json);
+	/* The status is required. */
+	return json_object_object_length(json) == 1 + n_optional;
 }
 
 static void decode_value(struct json_reader *r, struct json_object *json, const char *name,

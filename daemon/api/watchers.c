@@ -69,8 +69,7 @@ static void hold_back(struct watcher *watcher, const struct slice *interval)
 			  &(struct tally){ .lost_samples = 1 });
 }
 
-/* `replies` are the intervals as messages. They are written by the first watcher that needs them.
- */
+/* `replies` are the intervals as messages, written by the first watcher that needs them. */
 static void offer(struct watcher *watcher, const struct slice *const *intervals, size_t n,
 		  struct buffer *replies)
 {
