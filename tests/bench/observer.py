@@ -94,7 +94,8 @@ def many_threads(build: pathlib.Path) -> Iterator[Row]:
                     "-e", TASK_EVENTS]
             [ours], [peer], [bare] = interleaved(
                 11, lambda: [cost(attach_command(build, pid), daemon).cpu],
-                lambda: [cost(perf).cpu], lambda: [floor(build, "threads", "50", "100", str(pid)).cpu])
+                lambda: [cost(perf).cpu],
+                lambda: [floor(build, "threads", "50", "100", str(pid)).cpu])
         with rig.threads(build, "idle", 99) as pid:
             [[tenth]] = interleaved(3, lambda: [cost(attach_command(build, pid), daemon).cpu])
     yield ratio_row("1,000 threads, 50 x 100 ms: CPU time", ours, peer, "perf", 0.60)
