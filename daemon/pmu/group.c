@@ -32,7 +32,6 @@ struct group {
 	int fds[GROUP_MAX + 1];
 	size_t n, n_fds;
 	bool closes_slowly;
-	bool has_rested; /* between the last two reads */
 	struct reading readings[];
 };
 
@@ -268,7 +267,6 @@ static int fetch(struct group *group)
 	if (size == 0 || data.n != group->n_fds)
 		return -ENODEV;
 
-	group->has_rested = data.running_ns == group->readings[0].running_ns;
 	for (size_t i = 0; i < group->n; i++) {
 		struct reading reading = { data.counts[i], data.enabled_ns, data.running_ns };
 
@@ -333,7 +331,7 @@ enum group_state group_read(struct group *group, bool patient)
 
 struct rest group_rest(const struct group *group)
 {
-	if (!group->has_rested || group->n < 2)
+	if (group->n < 2)
 		return (struct rest){ 0 };
 	return (struct rest){ true, group->fds[1], group->readings[0].running_ns };
 }

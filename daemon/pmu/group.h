@@ -82,7 +82,7 @@ struct rest {
 	uint64_t running_ns;
 };
 
-/* After a fresh read. It begins only if that found nothing, so a busy thread is not read twice. */
+/* A rest from the last read on. None begins for a lone event, which is as cheap to read. */
 struct rest group_rest(const struct group *group);
 bool rest_goes_on(const struct rest *rest);
 

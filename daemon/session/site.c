@@ -106,18 +106,20 @@ static void read_groups(struct site *site, enum poll_mode mode)
 	const struct plan *plan = site->plan;
 	static struct reading deltas[PLAN_MAX_CELLS]; /* too large for the stack */
 	bool has_presence = plan->presence_cell != NO_CELL && site->label.task.tid > 0;
-	bool may_rest = has_presence && !plan->has_tracepoint;
-	bool may_skip = may_rest && mode == POLL_COUNT && !site->was_stale;
+	bool may_skip = mode == POLL_COUNT && !site->was_stale;
 
-	site->rest = (struct rest){ 0 };
 	memset(deltas, 0, plan->n_cells * sizeof(*deltas));
 	site->was_stale = false;
 	if (has_presence)
 		poll_group(site, plan->presence_group, mode, deltas);
-	if (may_rest && !site->was_stale)
-		site->rest = group_rest(site->tracks[plan->presence_group].group);
+
+	bool has_rested = has_presence && !plan->has_tracepoint && !site->was_stale &&
+			  deltas[plan->presence_cell].running_ns == 0;
+	/* Only then, so that a busy thread is not read twice. */
+	site->rest = has_rested ? group_rest(site->tracks[plan->presence_group].group)
+				: (struct rest){ 0 };
 	/* A thread that has not run since the last poll has nothing new in its other groups. */
-	if (may_skip && !site->was_stale && deltas[plan->presence_cell].running_ns == 0)
+	if (has_rested && may_skip)
 		return;
 	site->is_idle = false;
 
