@@ -273,8 +273,7 @@ static bool spawner_may_call(const struct measure *measure)
 
 static void begin_call_for_totals(struct connection *connection, const struct pending_run *run)
 {
-	jw_string(connection_begin_call(connection, run->is_shared ? "Read" : "Stop", false), "id",
-		  run->id);
+	connection_begin_call_id(connection, run->is_shared ? "Read" : "Stop", run->id);
 }
 
 static void release_command(struct measure *measure, const struct pending_run *run)

@@ -156,6 +156,11 @@ struct json_writer *connection_begin_call(struct connection *connection, const c
 	return &connection->writer;
 }
 
+void connection_begin_call_id(struct connection *connection, const char *method, const char *id)
+{
+	jw_string(connection_begin_call(connection, method, false), "id", id);
+}
+
 const char *connection_end_call(struct connection *connection)
 {
 	varlink_end(&connection->writer);
@@ -269,7 +274,7 @@ int connection_call(struct connection *connection, struct varlink_message *reply
 int connection_call_id(struct connection *connection, const char *method, const char *id,
 		       struct varlink_message *reply, struct error *err)
 {
-	jw_string(connection_begin_call(connection, method, false), "id", id);
+	connection_begin_call_id(connection, method, id);
 	return connection_call(connection, reply, err);
 }
 

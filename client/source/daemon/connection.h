@@ -24,6 +24,8 @@ DEFINE_AUTO(connection)
 /* Begin a call to a method of io.perfmond.Counters, and give the writer of its parameters. */
 struct json_writer *connection_begin_call(struct connection *connection, const char *method,
 					  bool more);
+/* The same, for the methods that take an id alone. */
+void connection_begin_call_id(struct connection *connection, const char *method, const char *id);
 /* Send the call, with a descriptor unless `fd` is -1. Calls may be sent ahead of their replies. */
 int connection_send_call(struct connection *connection, int fd, struct error *err);
 /* In place of that, its text, for another process to send. It lasts until the next call begins. */

@@ -43,12 +43,6 @@ int session_start(struct connection *connection, const struct start_spec *spec, 
 		       ?: session_receive_id(connection, ret_id, err);
 }
 
-int session_ask_stop(struct connection *connection, const char *id, struct error *err)
-{
-	jw_string(connection_begin_call(connection, "Stop", false), "id", id);
-	return connection_send_call(connection, -1, err);
-}
-
 int session_decode_totals(const struct varlink_message *reply, struct result **ret_result,
 			  struct error *err)
 {

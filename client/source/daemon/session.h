@@ -12,8 +12,6 @@ int session_start(struct connection *connection, const struct start_spec *spec, 
 int session_ask_start(struct connection *connection, const struct start_spec *spec, int pidfd,
 		      struct error *err);
 int session_receive_id(struct connection *connection, char **ret_id, struct error *err);
-/* Call Stop, and leave its reply to the caller. */
-int session_ask_stop(struct connection *connection, const char *id, struct error *err);
 /* `method` is "Read" or "Stop". */
 int session_totals(struct connection *connection, const char *method, const char *id,
 		   struct result **ret_result, struct error *err);

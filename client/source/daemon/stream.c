@@ -234,7 +234,8 @@ int stream_stop(struct stream *stream, const char *id, struct error *err)
 
 	if (stream->totals)
 		return 0;
-	int r = session_ask_stop(stream->connection, id, err);
+	connection_begin_call_id(stream->connection, "Stop", id);
+	int r = connection_send_call(stream->connection, -1, err);
 	while (r >= 0 && !stream->totals)
 		r = stream_receive(stream, err);
 	/* Stop's own reply says the same again. */

@@ -25,7 +25,7 @@ static int take_next(struct stream *stream, struct error *err)
 
 static int follow(struct stream *stream, const char *id, bool stop_on_call, struct error *err)
 {
-	int r = stream_begin(stream, id, stop_on_call, err) ?: take_next(stream, err);
+	int r = stream_begin(stream, id, stop_on_call, err) ?: 1;
 
 	while (r > 0)
 		r = take_next(stream, err);
