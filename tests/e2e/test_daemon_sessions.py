@@ -123,7 +123,7 @@ def test_two_thousand_threads_fit_the_defaults(ctl, daemon):
     wait_for(lambda: daemon.perf_descriptors() == 1, "the counters to be closed")
 
 
-@pytest.mark.parametrize("batch", [1, 7, 1_000_000])
+@pytest.mark.parametrize("batch", [None, 1, 7, 1_000_000])
 def test_intervals_add_up_for_every_watcher_whenever_it_joins(ctl, daemon, batch):
     target = ctl.threads("idle", 2)
     with daemon.connect() as owner, daemon.connect() as early, daemon.connect() as late:
@@ -175,7 +175,7 @@ def test_live_intervals_show_the_offspring_of_a_resting_thread(ctl, daemon):
                 pytest.fail(f"only {faults} faults were reported")
 
 
-@pytest.mark.parametrize("batch", [1, 7])
+@pytest.mark.parametrize("batch", [None, 1, 7])
 def test_a_slow_reader_gets_merged_intervals_that_add_up(ctl, daemon, batch):
     target = ctl.threads("idle", 2)
     with daemon.connect() as fast, daemon.connect() as slow:
