@@ -43,6 +43,15 @@ bool strv_contains(const struct strv *list, const char *text)
 	return false;
 }
 
+bool strv_equal(const struct strv *a, const struct strv *b)
+{
+	bool equal = a->n == b->n;
+
+	for (size_t i = 0; equal && i < a->n; i++)
+		equal = streq(a->items[i], b->items[i]);
+	return equal;
+}
+
 static int compare_strings(const void *a, const void *b)
 {
 	return strcmp(*(char *const *)a, *(char *const *)b);

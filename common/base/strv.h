@@ -16,6 +16,7 @@ void strv_add(struct strv *list, const char *text);
 void strv_add_once(struct strv *list, const char *format, ...) PRINTF_LIKE(2);
 void strv_extend(struct strv *list, const struct strv *more);
 bool strv_contains(const struct strv *list, const char *text);
+bool strv_equal(const struct strv *a, const struct strv *b);
 void strv_sort(struct strv *list);
 /* The caller frees the string. */
 char *strv_join(const struct strv *list, const char *separator);

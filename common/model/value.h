@@ -44,6 +44,7 @@ struct metrics {
 	size_t n;
 };
 
+/* A new field also goes into encode.c, decode.c and numbers.c in common/wire. */
 struct value {
 	char *name;
 	double number; /* meaningless unless value_is_known */

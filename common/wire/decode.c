@@ -192,24 +192,27 @@ static void decode_other_work(struct json_reader *r, struct json_object *json,
 	into->cpus = (unsigned)jr_int(r, json, "cpus", INT_MAX, 0);
 }
 
+void decode_run(struct json_reader *r, struct json_object *json, struct variant *into)
+{
+	struct run *run = variant_add_run(
+		into, jr_enum(r, json, "end", run_end_names, ARRAY_SIZE(run_end_names)));
+
+	run->started_at = xstrdup(jr_string(r, json, "startedAt"));
+	run->exit_code = (int)jr_int(r, json, "exitCode", INT_MAX, NONE);
+	run->is_repeated = jr_bool(r, json, "repeated", false);
+	run->signal = (int)jr_int(r, json, "signal", INT_MAX, NONE);
+	decode_other_work(r, jr_object(r, json, "otherWork"), &run->other_work);
+	decode_metrics(r, json, &run->metrics);
+	decode_parts(r, json, &run->parts);
+	decode_intervals(r, json, run);
+}
+
 void decode_runs(struct json_reader *r, struct json_object *object, struct variant *into)
 {
 	struct json_object *array = jr_array(r, object, "runs");
 
-	for (size_t i = 0; i < jr_length(array) && !r->failed; i++) {
-		struct json_object *json = jr_element(r, array, i, "runs");
-		struct run *run = variant_add_run(
-			into, jr_enum(r, json, "end", run_end_names, ARRAY_SIZE(run_end_names)));
-
-		run->started_at = xstrdup(jr_string(r, json, "startedAt"));
-		run->exit_code = (int)jr_int(r, json, "exitCode", INT_MAX, NONE);
-		run->is_repeated = jr_bool(r, json, "repeated", false);
-		run->signal = (int)jr_int(r, json, "signal", INT_MAX, NONE);
-		decode_other_work(r, jr_object(r, json, "otherWork"), &run->other_work);
-		decode_metrics(r, json, &run->metrics);
-		decode_parts(r, json, &run->parts);
-		decode_intervals(r, json, run);
-	}
+	for (size_t i = 0; i < jr_length(array) && !r->failed; i++)
+		decode_run(r, jr_element(r, array, i, "runs"), into);
 }
 
 static void decode_variants(struct json_reader *r, struct json_object *object, struct result *into)

@@ -10,6 +10,7 @@
 /* NULL after a failure, or if the result has a newer schema. */
 struct result *decode_result(struct json_reader *r, struct json_object *json);
 void decode_interval(struct json_reader *r, struct json_object *json, struct interval *into);
+void decode_run(struct json_reader *r, struct json_object *json, struct variant *into);
 /* Append the members "parts", "runs" and "intervals" of `object`, if it has them. */
 void decode_parts(struct json_reader *r, struct json_object *json, struct parts *into);
 void decode_runs(struct json_reader *r, struct json_object *object, struct variant *into);

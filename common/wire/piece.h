@@ -24,6 +24,7 @@ struct piece_cursor {
 	const struct result *result;
 	bool intervals_only;             /* the runs are in the head */
 	bool splits_parts;               /* those of a run that has very many */
+	bool packs_runs;                 /* as Append's packedRuns */
 	size_t first_variant, first_run; /* added to the indices, if the result is itself a piece */
 
 	/* The rest starts as zero. */
@@ -39,5 +40,7 @@ bool piece_would_split_parts(const struct run *run);
 /* Write the member of a piece of parts, with as many as fill it. Returns how many that was. */
 size_t piece_write_parts(struct json_writer *w, size_t variant, size_t run,
 			 const struct part *parts, size_t n);
+/* Append the runs of the member "packedRuns", if there is one. */
+void piece_unpack_runs(struct json_reader *r, struct json_object *piece, struct variant *into);
 /* Add a piece to the result that its head began. */
 void piece_apply(struct json_reader *r, struct json_object *piece, struct result *result);

@@ -25,6 +25,7 @@ struct hosted {
 
 	bool is_announced; /* Start has been answered */
 	bool is_collected; /* somebody has had the totals */
+	struct result *last_read;
 	uint64_t next_checkpoint_ns;
 	struct work attaching; /* the next step of opening its counters */
 	struct event *timer, *fd_events[SESSION_WATCHED_FDS];
@@ -43,6 +44,7 @@ static void hosted_free(struct hosted *h)
 	session_free(h->session);
 	survival_clear(&h->survival);
 	retention_end(&h->retention);
+	result_free(h->last_read);
 	free(h->checkpoints.failure);
 	free(h);
 }
@@ -396,6 +398,11 @@ bool hosted_is_driven_by(const struct hosted *h, struct connection *connection)
 {
 	return h->retention.holder ? connection == h->retention.holder
 				   : connection_peer(connection)->uid == h->owner.uid;
+}
+
+struct result **hosted_last_read(struct hosted *h, const struct connection *connection)
+{
+	return connection == h->retention.holder ? &h->last_read : NULL;
 }
 
 struct session *hosted_session(const struct hosted *h)

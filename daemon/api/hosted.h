@@ -22,6 +22,8 @@ size_t hosted_count_running(void);
 
 /* Whether it is the connection that started it or, once that has closed, one of its owner's. */
 bool hosted_is_driven_by(const struct hosted *hosted, struct connection *connection);
+/* Where to keep what ReadNumbers last sent whole. NULL unless this connection started it. */
+struct result **hosted_last_read(struct hosted *hosted, const struct connection *connection);
 struct session *hosted_session(const struct hosted *hosted);
 /* The totals so far, with the id once they are stored, or the reason that they are not. */
 struct result *hosted_result(const struct hosted *hosted);

@@ -32,7 +32,7 @@ struct request {
 	char *text; /* the interface, the pattern, the region, or "before" */
 	struct start_spec start;
 	bool stop_on_call, with_intervals, is_end, incomplete, last, all_users, totals_only,
-		takes_parts;
+		takes_parts, takes_numbers;
 	struct dict tags;
 	uint64_t limit;
 	struct result *result;

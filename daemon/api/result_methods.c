@@ -162,12 +162,14 @@ static void decode_append(struct json_reader *r, struct json_object *parameters,
 	jr_require(r, place, "variant");
 	if (of_parts || jr_has(parameters, "intervals"))
 		jr_require(r, place, "run");
-	if (of_parts && (jr_has(parameters, "runs") || jr_has(parameters, "intervals")))
+	if (of_parts && (jr_has(parameters, "runs") || jr_has(parameters, "packedRuns") ||
+			 jr_has(parameters, "intervals")))
 		jr_fail(r, "moreParts", "given without runs and intervals");
 	into->variant = jr_int(r, place, "variant", INT_MAX, 0);
 	into->run = jr_int(r, place, "run", INT_MAX, 0);
 	into->last = jr_bool(r, parameters, "last", false);
 	decode_runs(r, parameters, &into->runs);
+	piece_unpack_runs(r, parameters, &into->runs);
 	decode_intervals(r, parameters, &into->intervals);
 	if (of_parts)
 		decode_parts(r, of_parts, &into->intervals.parts);
@@ -289,8 +291,8 @@ static int handle_delete(struct connection *connection, struct request *request,
 
 const struct method result_methods[] = {
 	{ COUNTERS_INTERFACE ".SaveResult", "result incomplete", false, decode_save, handle_save },
-	{ COUNTERS_INTERFACE ".Append", "id variant runs run intervals moreParts last", false,
-	  decode_append, handle_append },
+	{ COUNTERS_INTERFACE ".Append", "id variant runs packedRuns run intervals moreParts last",
+	  false, decode_append, handle_append },
 	{ COUNTERS_INTERFACE ".GetResult", "id totalsOnly takesParts", false, decode_get,
 	  handle_get },
 	{ COUNTERS_INTERFACE ".ListResults", "tags before limit allUsers", false, decode_list,

@@ -2,6 +2,7 @@
 #include "common/base/alloc.h"
 #include "common/base/text.h"
 #include "common/wire/encode.h"
+#include "common/wire/numbers.h"
 #include "common/wire/profile.h"
 #include "daemon/api/hosted.h"
 #include "daemon/api/result_methods.h"
@@ -87,6 +88,22 @@ static void decode_read(struct json_reader *r, struct json_object *parameters, s
 	into->with_intervals = jr_bool(r, parameters, "intervals", false);
 }
 
+static void decode_read_numbers(struct json_reader *r, struct json_object *parameters,
+				struct request *into)
+{
+	request_decode_id(r, parameters, into);
+	into->takes_numbers = true;
+}
+
+/* Nothing else of a running session's totals can change, but for the host's description. */
+static bool differs_in_numbers_alone(const struct result *totals, const struct result *last)
+{
+	const struct run *run = totals->variants[0].runs;
+
+	return run->end == END_RUNNING && strv_equal(&totals->warnings, &last->warnings) &&
+	       numbers_suffice(run, last->variants[0].runs);
+}
+
 /* In the next three, the store answers for a session that ended a while ago. */
 static int handle_read(struct connection *connection, struct request *request, struct error *err)
 {
@@ -101,7 +118,20 @@ static int handle_read(struct connection *connection, struct request *request, s
 	AUTO(result) struct result *result = hosted_result(hosted);
 	if (request->with_intervals)
 		session_add_intervals(hosted_session(hosted), result);
-	encode_result(connection_begin(connection, false), "result", result, ENCODE_INTERVALS);
+
+	struct json_writer *w = connection_begin(connection, false);
+	struct result **last = request->takes_numbers && !request->oneway
+				       ? hosted_last_read(hosted, connection)
+				       : NULL;
+	if (last && *last && differs_in_numbers_alone(result, *last)) {
+		numbers_encode(w, result->variants[0].runs);
+	} else {
+		encode_result(w, "result", result, ENCODE_INTERVALS);
+		if (last) {
+			result_free(*last);
+			*last = result->variants[0].runs[0].parts.n == 0 ? STEAL(result) : NULL;
+		}
+	}
 	connection_reply(connection);
 	/* A look from elsewhere must take nothing away from a benchmark's run. */
 	if (hosted_is_driven_by(hosted, connection))
@@ -159,6 +189,7 @@ const struct method session_methods[] = {
 	},
 	{ COUNTERS_INTERFACE ".Stop", "id", false, request_decode_id, handle_stop },
 	{ COUNTERS_INTERFACE ".Read", "id intervals", false, decode_read, handle_read },
+	{ COUNTERS_INTERFACE ".ReadNumbers", "id", false, decode_read_numbers, handle_read },
 	{ COUNTERS_INTERFACE ".Watch", "id stopOnCall", true, decode_watch, handle_watch },
 	{ COUNTERS_INTERFACE ".Pause", "id", false, request_decode_id, handle_pause },
 	{ COUNTERS_INTERFACE ".Resume", "id", false, request_decode_id, handle_resume },

@@ -45,6 +45,11 @@ def test_run_is_stored_and_read_back(mixed):
     assert mixed.json("list") == []
 
 
+def test_many_runs_are_stored_whole(mixed):
+    result = mixed.json("bench", "-N", "-r", 40, "true")
+    assert mixed.json("show", result["id"])["variants"] == result["variants"]
+
+
 def test_intervals_and_parts(mixed):
     target = mixed.threads("idle", 2)
     lines = mixed("attach", "-p", target.pid, "--by", "thread", "-I", "20ms", "-d", "60ms",

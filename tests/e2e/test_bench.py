@@ -413,6 +413,15 @@ def test_what_a_prepare_step_leaves_running_is_not_counted(ctl, folder):
     assert [0 < number(run, "page-faults") < 1000 for run in runs_of(result)[0]] == 4 * [True]
 
 
+def test_each_of_many_runs_has_its_own_numbers_and_end_and_is_stored_so(ctl):
+    result = ctl.json("bench", "-r", 40, "-i",
+                      "touchmb $((HYPERFINE_ITERATION % 5 * 4 + 1)); "
+                      "exit $((HYPERFINE_ITERATION % 7 == 3))")
+    assert [(number(run, "page-faults") // 1024, run["exitCode"])
+            for run in runs_of(result)[0]] == [(i % 5, i % 7 == 3) for i in range(40)]
+    assert ctl.json("show", result["id"])["variants"] == result["variants"]
+
+
 def test_runs_share_a_session_until_one_leaves_a_process(ctl, folder):
     os.mkfifo(folder / "go")
     ctl("bench", "-r", 4, "--no-save",

@@ -221,7 +221,8 @@ def test_users_cannot_reach_each_others_sessions_or_results(ctl, daemon):
         alice.call("Stop", id=stored)
         running = alice.call("Start", target=target, leaseSeconds=60)["id"]
 
-        for method in ("Read", "Watch", "Pause", "Resume", "Stop", "GetResult", "DeleteResult"):
+        for method in ("Read", "ReadNumbers", "Watch", "Pause", "Resume", "Stop", "GetResult",
+                       "DeleteResult"):
             for name in (running, stored):
                 with pytest.raises(VarlinkError) as caught:
                     list(bob.stream(method, id=name))

@@ -42,6 +42,31 @@ def test_old_and_new_threads_are_counted_once(ctl, daemon):
     assert 6 * PAGES <= number(run, "page-faults") < 6 * PAGES + SLACK
 
 
+def test_numbers_come_alone_until_anything_else_changes(ctl, daemon):
+    target = ctl.threads("idle", 0, user=ALICE)
+    with daemon.connect(ALICE) as client, daemon.connect(ALICE) as other, daemon.connect() as root:
+        session = start(client, target)
+
+        def next_two(caller):
+            return [list(caller.call("ReadNumbers", id=session)) for _ in range(2)]
+
+        assert next_two(client) == [["result"], ["numbers"]]
+        assert next_two(other) == [["result"], ["result"]]
+        target.tell("spawn")
+        client.call("Pause", id=session)
+        faults = totals(client, session, "Read")["metrics"]["page-faults"]
+        [reading] = faults["readings"]
+        assert faults["value"] >= PAGES
+        assert client.call("ReadNumbers", id=session) == {"numbers": [
+            faults["value"], reading["count"], reading["enabledNs"], reading["runningNs"]]}
+
+        root.call("Resume", id=session)  # which adds a warning
+        assert next_two(client) == [["result"], ["numbers"]]
+        for end in False, True:
+            client.call("Mark", id=session, region="r", end=end)
+        assert next_two(client) == [["result"], ["result"]]
+
+
 def test_defaults_that_the_machine_lacks_are_null_with_a_reason(ctl, daemon):
     target = ctl.threads("idle", 1)
     with daemon.connect() as client:

@@ -82,6 +82,45 @@ def test_a_result_in_pieces_shows_only_when_whole(daemon):
     assert not any("intervals" in run for run in variant["runs"])
 
 
+def test_a_packed_run_is_an_earlier_one_with_other_numbers(daemon):
+    def counted(n):
+        reading = {"pmu": "cpu", "count": n + 2**60, "enabledNs": n + 1, "runningNs": n + 2}
+        return {"end": "exited", "startedAt": str(n),
+                "otherWork": {"cpuSeconds": n / 4, "stealSeconds": n / 8, "cpus": 2},
+                "metrics": {"none": {"value": None, "status": "unsupported", "reason": "why"},
+                            "m": {"value": n, "status": "scaled", "readings": [reading],
+                                  "inputs": {"i": {"value": -n, "status": "counted"}}}}}
+
+    with daemon.connect() as client:
+        name = client.call("SaveResult", result=a_result(), incomplete=True)["id"]
+        client.call("Append", id=name, variant=0, runs=[a_run(2)], last=True, packedRuns=[
+            {"run": counted(1)}, {"run": a_run(3)},
+            {"like": 0, "startedAt": "4", "numbers": [1, 0.5, 4, 4 + 2**60, 5, 6, -4]},
+            {"like": 1, "numbers": [5]}])
+        assert fetch(client, name)["variants"][0]["runs"] == [
+            a_run(1), a_run(2), counted(1), a_run(3), counted(4), a_run(5)]
+
+
+@pytest.mark.parametrize("first, later, parameter", [
+    (a_run(), [{"like": 1, "numbers": [1]}], "like"),
+    (a_run(), [{"numbers": [1]}], "like"),
+    (a_run(), [{"like": 0}], "numbers"),
+    (a_run(), [{"like": 0, "numbers": [1, 2]}], "numbers"),
+    (a_run(), [{"like": 0, "numbers": [None]}], "numbers"),
+    (a_run(), [{"like": 0, "numbers": ["1"]}], "numbers"),
+    (a_run(), [{"run": a_run(), "numbers": [1]}], "run"),
+    (a_run(intervals=1), [{"like": 0, "numbers": [1]}], "numbers"),
+    ({"end": "exited", "metrics": {"m": {"status": "notCounted", "reason": "x" * 4000}}},
+     [{"like": 0, "numbers": []}] * 200, "packedRuns")])
+def test_packed_runs_that_do_not_fit_are_refused(daemon, first, later, parameter):
+    with daemon.connect() as client:
+        name = client.call("SaveResult", result=a_result(), incomplete=True)["id"]
+        with pytest.raises(VarlinkError) as refusal:
+            client.call("Append", id=name, variant=0, last=True,
+                        packedRuns=[{"run": first}, *later])
+        assert refusal.value.parameters["parameter"] == parameter and listed(client) == []
+
+
 def test_a_failed_or_abandoned_upload_frees_its_quota(daemon):
     daemon.restart(MaxStoredPerUser="100K", MaxResultSize="80K")
     runs = [a_run()] * 800

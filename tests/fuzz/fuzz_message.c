@@ -1,4 +1,5 @@
 /* Calls, as the daemon parses them, and replies, as the client does. */
+#include "common/base/alloc.h"
 #include "common/wire/decode.h"
 #include "common/wire/encode.h"
 #include "common/wire/varlink.h"
@@ -28,9 +29,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct request *request = NULL;
 	struct error err;
 
-	if (request_parse((const char *)data, size, &request, &err) == 0 && request->method &&
-	    request->result)
-		check_stored_form(request->result);
+	if (request_parse((const char *)data, size, &request, &err) == 0 && request->method) {
+		request->runs.name = xstrdup("");
+		check_stored_form(request->result
+					  ?: &(struct result){ .created_at = request->runs.name,
+							       .variants = &request->runs,
+							       .n_variants = 1 });
+	}
 	request_free(request);
 	varlink_parse_reply((const char *)data, size, &reply, &err);
 	return 0;

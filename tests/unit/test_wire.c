@@ -152,11 +152,10 @@ static struct result *decoded(const char *text)
 	return decode_result(&(struct json_reader){ .err = &err }, json);
 }
 
-static void send_in_pieces(const struct result *from, struct result *to)
+/* Returns the bytes that it took. */
+static size_t send_in_pieces(struct piece_cursor cursor, struct result *to)
 {
-	struct piece_cursor cursor = { .result = from };
-
-	for (;;) {
+	for (size_t bytes = 0;;) {
 		SCOPED(buffer) struct buffer text = { 0 };
 		AUTO_JSON struct json_object *json = NULL;
 		struct json_writer w = { .out = &text };
@@ -164,11 +163,13 @@ static void send_in_pieces(const struct result *from, struct result *to)
 
 		jw_object(&w, NULL);
 		if (!piece_next(&cursor, &w))
-			return;
+			return bytes;
 		jw_end_object(&w);
+		bytes += text.size;
 		assert_true(text.size < PIECE_SIZE + 4096);
 		assert_int_equal(json_parse(text.data, text.size, SIZE_MAX, &json, &err), 0);
 		piece_apply(&reader, json, to);
+		piece_unpack_runs(&reader, json, &to->variants[cursor.variant]);
 		assert_false(reader.failed);
 	}
 }
@@ -184,12 +185,86 @@ static void test_a_result_survives_the_trip_whole_or_in_pieces(void **state)
 		AUTO(result) struct result *whole = decoded(text);
 		AUTO(result) struct result *pieced = decoded(head);
 
-		send_in_pieces(original, pieced);
+		send_in_pieces((struct piece_cursor){ .result = original, .packs_runs = trial % 2 },
+			       pieced);
 		AUTO_FREE char *whole_text = encoded(whole, ENCODE_WHOLE);
 		AUTO_FREE char *pieced_text = encoded(pieced, ENCODE_WHOLE);
 		assert_true(streq(whole_text, text));
 		assert_true(streq(pieced_text, text));
 	}
+}
+
+static struct run *add_usual_run(struct variant *variant, uint64_t *seed)
+{
+	struct run *run = variant_add_run(variant, END_EXITED);
+	struct value *value = metrics_add(&run->metrics, "half", NULL, random_double(seed) / 1e9);
+
+	string_set(&value->formula, "x / 2");
+	value = metrics_add(&value->inputs, "x", NULL, (double)random_below(seed, 1000));
+	value_add_reading(value, "cpu_core", &(struct reading){ random_next(seed) >> 2, 2, 1 });
+	value_add_reading(value, "cpu_atom", &(struct reading){ 0, random_below(seed, 9), 0 });
+	value_degrade(metrics_add(&run->metrics, "cpi", NULL, 0), STATUS_UNSUPPORTED, "no PMU");
+	run->started_at = xasprintf("%d", (int)random_below(seed, 1000));
+	run->other_work = (struct other_work){ (double)random_below(seed, 9) / 7, 0.5, 2 };
+	return run;
+}
+
+/* Change one thing that is no number. Most choices change nothing. */
+static void make_unusual(struct run *run, uint64_t *seed)
+{
+	struct value *input = run->metrics.values[0].inputs.values;
+	struct value *value = random_below(seed, 2) ? input : &run->metrics.values[0];
+
+	/* clang-format off */
+	switch (random_below(seed, 200)) {
+	case 0: run->end = END_TIMED_OUT; break;
+	case 1: run->exit_code = 1; break;
+	case 2: run->signal = 9; break;
+	case 3: run->is_repeated = true; break;
+	case 4: run->other_work.cpus = random_below(seed, 2); break;
+	case 5: parts_add(&run->parts, 0, NONE, "part"); break;
+	case 6: run_add_interval(run, 0, 1); break;
+	case 7: metrics_add(&run->metrics, "more", NULL, 1); break;
+	case 8: string_set(&value->name, "other"); break;
+	case 9: TEXT_COPY(value->unit, "s"); break;
+	case 10: value->status = STATUS_SCALED + random_below(seed, 3); break;
+	case 11: string_set(&value->reason, "why"); break;
+	case 12: value->kind = VALUE_LEVEL; break;
+	case 13: value->higher_is_better = true; break;
+	case 14: value->is_upper_bound = true; break;
+	case 15: value->is_implausible = true; break;
+	case 16: value->n_samples = 3; break;
+	case 17: value->n_runs = 3; break;
+	case 18: value->error = 0.5; break;
+	case 19: string_set(&value->formula, "x / 3"); break;
+	case 20: value->number = INFINITY; break;
+	case 21: value_sampling(value)->lost = 1; break;
+	case 22: value_add_reading(value, "cpu", &(struct reading){ 1, 1, 1 }); break;
+	case 23: TEXT_COPY(input->readings[1].pmu, "cpu_lowpower"); break;
+	default: break;
+	}
+	/* clang-format on */
+}
+
+static void test_runs_that_travel_as_numbers_lose_nothing_else(void **state)
+{
+	AUTO(result) struct result *original = result_new(ORIGIN_CLIENT);
+	struct variant *variant = result_add_variant(original, "name");
+	uint64_t seed = 8;
+
+	while (variant->n_runs < 3000)
+		make_unusual(add_usual_run(variant, &seed), &seed);
+	AUTO_FREE char *text = encoded(original, ENCODE_WHOLE);
+	AUTO_FREE char *head = encoded(original, ENCODE_NO_RUNS);
+	AUTO(result) struct result *whole = decoded(text);
+	AUTO(result) struct result *pieced = decoded(head);
+
+	size_t bytes = send_in_pieces(
+		(struct piece_cursor){ .result = original, .packs_runs = true }, pieced);
+	AUTO_FREE char *whole_text = encoded(whole, ENCODE_WHOLE);
+	AUTO_FREE char *pieced_text = encoded(pieced, ENCODE_WHOLE);
+	assert_true(streq(pieced_text, whole_text));
+	assert_true(bytes < strlen(text) / 2);
 }
 
 static void test_a_number_and_its_status_must_agree(void **state)
@@ -250,6 +325,7 @@ int main(void)
 		cmocka_unit_test(test_the_writer_lets_nothing_invalid_through),
 		cmocka_unit_test(test_what_json_c_would_let_pass_is_refused),
 		cmocka_unit_test(test_a_result_survives_the_trip_whole_or_in_pieces),
+		cmocka_unit_test(test_runs_that_travel_as_numbers_lose_nothing_else),
 		cmocka_unit_test(test_a_number_and_its_status_must_agree),
 		cmocka_unit_test(test_the_decoder_supplies_what_an_old_result_lacks),
 		cmocka_unit_test(test_an_error_survives_the_trip),

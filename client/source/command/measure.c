@@ -18,7 +18,7 @@ struct pending_run {
 
 	char *id; /* of its session, or NULL if nothing counts it */
 	bool is_shared;
-	char *reply; /* to Read or Stop */
+	char *reply; /* to ReadNumbers or Stop */
 	struct functions functions;
 	struct launch_outcome outcome;
 	size_t window; /* of the other work */
@@ -56,12 +56,16 @@ static void append_run(struct measure *measure, struct pending_run *pending)
 		strv_add_once(&result->warnings, "%s", *warning);
 }
 
-static int decode_reply(struct pending_run *run, struct error *err)
+static int decode_reply(struct measure *measure, struct pending_run *run, struct error *err)
 {
 	SCOPED(varlink_message) struct varlink_message reply = { 0 };
 
-	return varlink_parse_reply(run->reply, strlen(run->reply), &reply, err)
-		       ?: session_decode_totals(&reply, &run->stream.totals, err);
+	int r = varlink_parse_reply(run->reply, strlen(run->reply), &reply, err);
+	if (r < 0)
+		return r;
+	return run->is_shared ? session_decode_numbers(&reply, &measure->last_read,
+						       &run->stream.totals, err)
+			      : session_decode_totals(&reply, &run->stream.totals, err);
 }
 
 /* The functions take the place of every part but the regions. */
@@ -90,7 +94,7 @@ static int record_run(struct measure *measure, struct pending_run *pending, int 
 	struct stream *stream = &pending->stream;
 
 	if (r >= 0 && pending->reply)
-		r = decode_reply(pending, err);
+		r = decode_reply(measure, pending, err);
 	if (r == -ECONNRESET)
 		stream_salvage(stream, pending->variant->name, REASON_LOST);
 	else if (r < 0)
@@ -273,7 +277,7 @@ static bool spawner_may_call(const struct measure *measure)
 
 static void begin_call_for_totals(struct connection *connection, const struct pending_run *run)
 {
-	connection_begin_call_id(connection, run->is_shared ? "Read" : "Stop", run->id);
+	connection_begin_call_id(connection, run->is_shared ? "ReadNumbers" : "Stop", run->id);
 }
 
 static void release_command(struct measure *measure, const struct pending_run *run)
@@ -378,6 +382,8 @@ static int end_run(struct measure *measure, struct pending_run *run, struct erro
 		/* Nobody wants the totals, but they must not pass for the next reply. */
 		if (r >= 0 && run->id && !stream->totals)
 			stream_receive(stream, err);
+		/* A later reply might refer to this one. */
+		measure->shares_session = false;
 		*err = launch_err;
 		return waiting;
 	}
@@ -446,6 +452,7 @@ void measure_clear(struct measure *measure)
 {
 	pending_run_free(STEAL(measure->asked));
 	pending_run_free(STEAL(measure->answered));
+	result_free(STEAL(measure->last_read));
 	assignment_clear(&measure->assignment);
 	other_work_log_clear(&measure->other_work);
 	free(STEAL(measure->refusal));

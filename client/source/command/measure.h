@@ -32,6 +32,7 @@ struct measure {
 	char *refusal;     /* why runs are made without counters, or NULL */
 	char *shared_id;   /* of the session on the spawner, while there is one */
 	uint64_t launches; /* the launcher's number of them, when that session was last read */
+	struct result *last_read; /* see session_decode_numbers */
 	/* The last run, whose totals are still to come, and the one before, still to be decoded. */
 	struct pending_run *asked, *answered;
 	struct other_work_log other_work;

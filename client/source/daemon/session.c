@@ -4,6 +4,7 @@
 #include "common/base/log.h"
 #include "common/base/text.h"
 #include "common/wire/decode.h"
+#include "common/wire/numbers.h"
 
 int session_ask_start(struct connection *connection, const struct start_spec *spec, int pidfd,
 		      struct error *err)
@@ -52,6 +53,33 @@ int session_decode_totals(const struct varlink_message *reply, struct result **r
 
 	if (!result || result->n_variants != 1 || result->variants[0].n_runs != 1)
 		jr_fail(&reader, "result", "one variant with one run");
+	int r = connection_check_reply(&reader);
+	if (r == 0)
+		*ret_result = STEAL(result);
+	return r;
+}
+
+int session_decode_numbers(const struct varlink_message *reply, struct result **last,
+			   struct result **ret_result, struct error *err)
+{
+	struct json_reader reader = { .err = err };
+
+	if (!*last || jr_has(reply->parameters, "result")) {
+		result_free(STEAL(*last));
+		int r = session_decode_totals(reply, ret_result, err);
+
+		return r < 0 || session_run(*ret_result)->parts.n > 0
+			       ? r
+			       : session_decode_totals(reply, last, err);
+	}
+
+	AUTO(result) struct result *result = NEW(struct result);
+	struct variant *variant = result_add_variant(result, (*last)->variants[0].name);
+
+	result->user_only = (*last)->user_only;
+	strv_extend(&result->warnings, &(*last)->warnings);
+	numbers_decode(&reader, reply->parameters, session_run(*last),
+		       variant_add_run(variant, END_RUNNING));
 	int r = connection_check_reply(&reader);
 	if (r == 0)
 		*ret_result = STEAL(result);

@@ -21,6 +21,12 @@ int session_so_far(struct connection *connection, const char *id, struct result 
 /* The result in a reply to Read, Stop or Watch. It has a first variant with a first run. */
 int session_decode_totals(const struct varlink_message *reply, struct result **ret_result,
 			  struct error *err);
+/*
+ * The same of a reply to ReadNumbers, though it may lack the host, the tags and the times. *last
+ * starts as NULL, and keeps what later replies refer to. The caller frees it.
+ */
+int session_decode_numbers(const struct varlink_message *reply, struct result **last,
+			   struct result **ret_result, struct error *err);
 int session_list(struct connection *connection, struct entries *into, struct error *err);
 
 static inline struct run *session_run(const struct result *result)

@@ -66,7 +66,7 @@ static int append_pieces(struct connection *connection, struct piece_cursor *cur
 	}
 }
 
-static int upload(struct connection *connection, struct result *result, bool splits_parts,
+static int upload(struct connection *connection, struct result *result, bool is_old_daemon,
 		  struct error *err)
 {
 	SCOPED(varlink_message) struct varlink_message reply = { 0 };
@@ -85,10 +85,11 @@ static int upload(struct connection *connection, struct result *result, bool spl
 	const char *id = jr_string(&reader, reply.parameters, "id");
 	r = connection_check_reply(&reader);
 	if (r == 0 && in_pieces)
-		r = append_pieces(
-			connection,
-			&(struct piece_cursor){ .result = result, .splits_parts = splits_parts },
-			id, err);
+		r = append_pieces(connection,
+				  &(struct piece_cursor){ .result = result,
+							  .splits_parts = !is_old_daemon,
+							  .packs_runs = !is_old_daemon },
+				  id, err);
 	if (r == 0)
 		string_set(&result->id, id);
 	return r;
@@ -96,12 +97,12 @@ static int upload(struct connection *connection, struct result *result, bool spl
 
 int stored_save(struct connection *connection, struct result *result, struct error *err)
 {
-	int r = upload(connection, result, true, err);
+	int r = upload(connection, result, false, err);
 
-	/* An older daemon needs each run in one message. */
+	/* A daemon of release 0.1 needs each run whole, in one message. */
 	if (r == -EREMOTEIO && err->kind == ERROR_INVALID_PARAMETER &&
-	    streq(err->subject, "moreParts"))
-		r = upload(connection, result, false, err);
+	    (streq(err->subject, "packedRuns") || streq(err->subject, "moreParts")))
+		r = upload(connection, result, true, err);
 	return r;
 }
 
