@@ -64,9 +64,10 @@ static void open_events(const struct open_request *requests, size_t n, int cgrou
 	linux_flush_closes(true);
 }
 
+/* In a program with threads, libc's read pays for being a cancellation point. */
 static ssize_t read_event(int fd, void *data, size_t size)
 {
-	ssize_t n = read(fd, data, size);
+	ssize_t n = syscall(SYS_read, fd, data, size);
 
 	return n < 0 ? -errno : n;
 }

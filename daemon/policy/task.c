@@ -32,12 +32,30 @@ static const char *path_of(struct task_id id, const char *name, char path[PATH_M
 	return path;
 }
 
-int task_open(struct task_id id, struct task_file *ret_file)
+int task_open_folder(pid_t pid)
+{
+	AUTO_FREE char *path = xasprintf("%s/%d/task", kernel.procfs, pid);
+
+	return open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+}
+
+/* Relative to the file's folder, if it has one. */
+static const char *status_path(const struct task_file *file, char path[PATH_MAX])
+{
+	if (file->folder_fd < 0)
+		return path_of(file->id, "status", path);
+	snprintf(path, PATH_MAX, "%d/status", file->id.tid);
+	return path;
+}
+
+int task_open(struct task_id id, int folder_fd, struct task_file *ret_file)
 {
 	char path[PATH_MAX];
 
-	*ret_file = (struct task_file){ id, open(path_of(id, "status", path), O_RDONLY | O_CLOEXEC),
-					0 };
+	*ret_file =
+		(struct task_file){ .id = id, .folder_fd = folder_fd < 0 ? AT_FDCWD : folder_fd };
+	ret_file->fd =
+		openat(ret_file->folder_fd, status_path(ret_file, path), O_RDONLY | O_CLOEXEC);
 	return ret_file->fd < 0 ? gone_or(-errno) : 0;
 }
 
@@ -123,7 +141,7 @@ static int read_owner(struct task_file *file, uid_t *ret_owner)
 	char path[PATH_MAX];
 	struct stat status;
 
-	if ((file->inode ? stat(path_of(file->id, "status", path), &status)
+	if ((file->inode ? fstatat(file->folder_fd, status_path(file, path), &status, 0)
 			 : fstat(file->fd, &status)) < 0)
 		return gone_or(-errno);
 	if (file->inode && file->inode != status.st_ino)
@@ -180,7 +198,7 @@ int task_status(struct task_id id, struct task_status *ret_status)
 {
 	SCOPED(task_file) struct task_file file = { .fd = -1 };
 
-	return task_open(id, &file) ?: task_read_status(&file, ret_status);
+	return task_open(id, -1, &file) ?: task_read_status(&file, ret_status);
 }
 
 static bool read_stat_field(struct task_id id, int number, uint64_t *ret_value)

@@ -37,12 +37,15 @@ struct task_status {
  */
 struct task_file {
 	struct task_id id;
-	int fd;      /* -1 if it is closed */
-	ino_t inode; /* 0 until it has been read */
+	int fd;        /* -1 if it is closed */
+	int folder_fd; /* borrowed */
+	ino_t inode;   /* 0 until it has been read */
 };
 
-/* The next three give -ESRCH if the thread is gone. */
-int task_open(struct task_id id, struct task_file *ret_file);
+/* The folder of a process's threads, or -1. Their files are quicker to look up from there. */
+int task_open_folder(pid_t pid);
+/* The next three give -ESRCH if the thread is gone. `folder_fd` is its process's, or -1. */
+int task_open(struct task_id id, int folder_fd, struct task_file *ret_file);
 int task_read_status(struct task_file *file, struct task_status *ret_status);
 int task_status(struct task_id id, struct task_status *ret_status);
 /* After task_read_status: whether that thread still has its id, and its file that owner. */

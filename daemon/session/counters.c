@@ -10,6 +10,8 @@
 
 /* Threads rename themselves now and then; looking costs about 15 us each. */
 #define NAMES_PER_CUT 16
+/* Their cache misses overlap only while no system call comes between them. */
+#define RESTS_AT_ONCE 64
 
 struct counters {
 	const struct plan *plan;
@@ -234,10 +236,16 @@ static void refresh_names(struct counters *counters)
 
 void counters_poll(struct counters *counters, enum poll_mode mode)
 {
-	for (size_t i = 0; i < counters->n_sites; i++) {
-		if (i + 1 < counters->n_sites)
-			__builtin_prefetch(counters->sites[i + 1]);
-		site_poll(counters->sites[i], mode);
+	for (size_t first = 0; first < counters->n_sites; first += RESTS_AT_ONCE) {
+		struct site **sites = counters->sites + first;
+		size_t n = MIN(counters->n_sites - first, RESTS_AT_ONCE);
+		struct rest rests[RESTS_AT_ONCE];
+
+		for (size_t i = 0; i < n; i++)
+			rests[i] = sites[i]->rest;
+		for (size_t i = 0; i < n; i++)
+			if (mode != POLL_COUNT || !rest_goes_on(&rests[i]))
+				site_poll(sites[i], mode);
 	}
 	if (mode != POLL_DISCARD)
 		refresh_names(counters);

@@ -101,7 +101,7 @@ static void confine_to_cpu(const struct plan *plan, struct reading *deltas)
 	}
 }
 
-static void read_groups(struct site *site, enum poll_mode mode)
+void site_poll(struct site *site, enum poll_mode mode)
 {
 	const struct plan *plan = site->plan;
 	static struct reading deltas[PLAN_MAX_CELLS]; /* too large for the stack */
@@ -128,6 +128,7 @@ static void read_groups(struct site *site, enum poll_mode mode)
 		if (site->tracks[i].group && plan->groups[i].kind != GROUP_ANCHOR &&
 		    !(has_presence && i == plan->presence_group))
 			poll_group(site, i, mode, deltas);
+	site->rest.has_begun &= !site->was_stale;
 	if (plan->own_cell != NO_CELL &&
 	    site->cells[plan->presence_cell].last.running_ns >
 		    site->cells[plan->own_cell].last.running_ns + SKEW_NS)
@@ -140,12 +141,6 @@ static void read_groups(struct site *site, enum poll_mode mode)
 	for (size_t i = 0; i < plan->n_cells; i++)
 		FOREACH(counted, site->cells[i].counted, N_SPANS)
 			reading_add(counted, &deltas[i]);
-}
-
-void site_poll(struct site *site, enum poll_mode mode)
-{
-	if (mode != POLL_COUNT || site->was_stale || !rest_goes_on(&site->rest))
-		read_groups(site, mode);
 }
 
 void site_tally(const struct site *site, enum span span, struct tally *ret_tallies)

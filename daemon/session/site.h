@@ -23,7 +23,7 @@ struct site_cell {
 
 struct site {
 	/* All that a tick needs of an idle thread comes first, so that it is fetched at once. */
-	struct rest rest; /* of the presence group */
+	struct rest rest; /* of the presence group; while it goes on, a tick needs no site_poll */
 	size_t row;       /* of its part; 0 if there are no parts */
 	bool on_exec, has_offspring;
 	bool is_idle;   /* the open interval has nothing, and no flags */

@@ -76,7 +76,7 @@ static int open_process(struct target *target, const struct target_spec *spec,
 			    : hold_pid(target, spec->pid, peer, err);
 	if (r < 0)
 		return r;
-	r = task_open((struct task_id){ target->pid, target->pid }, &target->held)
+	r = task_open((struct task_id){ target->pid, target->pid }, -1, &target->held)
 		    ?: task_read_status(&target->held, &status);
 	if (target_has_ended(target))
 		return target_explain_ended(target, err);

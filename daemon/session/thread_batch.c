@@ -1,5 +1,6 @@
 #include "daemon/session/thread_batch.h"
 
+#include "common/base/cleanup.h"
 #include "daemon/pmu/kernel.h"
 
 #define OPEN_TRIES 20
@@ -54,7 +55,7 @@ static int check(const struct thread_batch *batch, struct candidate *candidate, 
 }
 
 static int check_before(const struct thread_batch *batch, struct candidate *candidate,
-			struct error *err)
+			int folder_fd, struct error *err)
 {
 	struct target *target = batch->target;
 
@@ -64,7 +65,7 @@ static int check_before(const struct thread_batch *batch, struct candidate *cand
 		return 0;
 	}
 
-	int r = task_open(candidate->entry->task, &candidate->file);
+	int r = task_open(candidate->entry->task, folder_fd, &candidate->file);
 	return r < 0 ? explain(batch, r, err) : check(batch, candidate, err);
 }
 
@@ -146,6 +147,7 @@ static int judge(const struct thread_batch *batch, struct candidate *candidate, 
 int thread_batch_run(struct thread_batch *batch, const struct task_id *tasks, size_t n,
 		     struct attach_log_entry *ret_entries, struct error *err)
 {
+	AUTO_CLOSE int folder_fd = n > 1 ? task_open_folder(tasks[0].pid) : -1;
 	SCOPED(candidates) struct candidates candidates = { 0 };
 	int r = 0;
 
@@ -154,7 +156,9 @@ int thread_batch_run(struct thread_batch *batch, const struct task_id *tasks, si
 
 		ret_entries[i] = (struct attach_log_entry){ .task = tasks[i] };
 		candidate->entry = &ret_entries[i];
-		r = judge(batch, candidate, check_before(batch, candidate, err));
+		r = judge(batch, candidate,
+			  check_before(batch, candidate,
+				       tasks[i].pid == tasks[0].pid ? folder_fd : -1, err));
 	}
 	if (r == 0)
 		open_together(batch, &candidates);
