@@ -34,7 +34,6 @@ struct observations observations_of_series(struct series *series)
 	if (series->n > 0) {
 		observations.numbers = STEAL(series->numbers);
 		observations.summary = summary_of(observations.numbers, series->n);
-		observations.outliers = outliers_count(observations.numbers, &observations.summary);
 	}
 	if (series->n > 0 && series->n_unknown > 0) {
 		free(observations.reason);

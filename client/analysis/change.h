@@ -7,10 +7,9 @@
 struct observations {
 	double *numbers;        /* summary.n of them, in the order of their runs */
 	struct summary summary; /* n is 0 if no run has a number */
-	size_t outliers;
-	bool present;       /* some run has the metric, with a number or not */
-	enum status status; /* the worst; partial if only some runs have a number */
-	char *reason;       /* for that status; may be NULL */
+	bool present;           /* some run has the metric, with a number or not */
+	enum status status;     /* the worst; partial if only some runs have a number */
+	char *reason;           /* for that status; may be NULL */
 	char unit[32];
 	enum value_kind kind;
 	bool higher_is_better;

@@ -23,7 +23,7 @@ static void add_observations(struct json_writer *w, const char *key,
 	jw_double(w, "stdev", summary->n > 1 ? summary->stdev : NAN);
 	jw_double(w, "min", summary->n > 0 ? summary->min : NAN);
 	jw_double(w, "max", summary->n > 0 ? summary->max : NAN);
-	jw_uint(w, "outliers", observations->outliers);
+	jw_uint(w, "outliers", outliers_count(observations->numbers, &observations->summary));
 	jw_string(w, "status", status_names[observations->status]);
 	jw_optional_string(w, "reason", observations->reason);
 	jw_end_object(w);

@@ -188,8 +188,9 @@ static void add_observations(struct grid *grid, const struct page *page,
 		 text_of_number(summary->median, observations->unit, scale).text);
 	grid_add(grid, STYLE_PLAIN, "%s",
 		 text_of_two(summary->min, "…", summary->max, observations->unit, scale).text);
-	grid_add(grid, observations->outliers ? STYLE_DOUBTFUL : STYLE_DIM, "%zu",
-		 observations->outliers);
+
+	size_t outliers = outliers_count(observations->numbers, summary);
+	grid_add(grid, outliers ? STYLE_DOUBTFUL : STYLE_DIM, "%zu", outliers);
 }
 
 static void print_lone_variant(struct page *page, const struct strv *metrics)
