@@ -1,5 +1,6 @@
 #include "daemon/api/service.h"
 
+#include "common/base/alloc.h"
 #include "common/base/clock.h"
 #include "common/base/log.h"
 #include "daemon/api/share.h"
@@ -9,10 +10,12 @@
 #define LOOK_FOR_TICKS_US 500
 /* Long enough for the next run of a benchmark to start. */
 #define CLOSES_WAIT_NS (20 * NS_PER_MS)
+/* Longer than the gaps within an upload. */
+#define STORE_QUIET_NS (10 * NS_PER_MS)
 
 struct service service;
 static bool (*flush_closes)(bool all);
-static struct event *store_done, *parse_done, *closes_due;
+static struct event *store_done, *parse_done, *closes_due, *store_quiet;
 
 static struct event_base *new_loop(void)
 {
@@ -36,6 +39,22 @@ static struct event_base *new_loop(void)
 static void on_work_done(int fd, short what, void *worker)
 {
 	worker_collect(worker);
+	if (worker == service.store_worker && store_wants_tidying(service.store))
+		service_timer_after(store_quiet, STORE_QUIET_NS);
+}
+
+static void run_tidying(struct job *job)
+{
+	store_tidy(service.store);
+	free(job);
+}
+
+static void on_store_quiet(int fd, short what, void *unused)
+{
+	struct job *job = NEW(struct job);
+
+	job->run = run_tidying;
+	worker_submit(service.store_worker, job);
 }
 
 static struct event *watch_worker(struct worker *worker)
@@ -74,6 +93,7 @@ int service_start(const char *state_directory, bool (*flush)(bool all), struct e
 	store_done = watch_worker(service.store_worker);
 	parse_done = watch_worker(service.parse_worker);
 	closes_due = service_event(-1, 0, on_closes_due, NULL);
+	store_quiet = service_event(-1, 0, on_store_quiet, NULL);
 	return 0;
 }
 
@@ -88,6 +108,7 @@ void service_finish(void)
 	service_event_free(&store_done);
 	service_event_free(&parse_done);
 	service_event_free(&closes_due);
+	service_event_free(&store_quiet);
 	worker_free(STEAL(service.parse_worker));
 	worker_free(STEAL(service.store_worker));
 	store_free(STEAL(service.store));

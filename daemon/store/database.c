@@ -13,6 +13,10 @@
 #define PAGE_BYTES 4096
 #define GROWTH_BYTES (8 * PAGE_BYTES)
 #define PAGES_WORTH_SHRINKING 32
+/* A short log is soon written over, which syncs faster than growing it. */
+#define USUAL_LOG_PAGES 128
+/* From here on, a commit does not leave the tidying for a quiet moment. */
+#define MOST_LOG_PAGES 512
 #define STRINGIFY(number) #number
 #define TEXT_OF(macro) STRINGIFY(macro)
 
@@ -176,6 +180,23 @@ void database_commit(struct database *database)
 	DATABASE_RUN(database, "COMMIT", "");
 	if (folder_lost_database(&database->folder))
 		fail(database, SQLITE_NOTFOUND, "it was deleted or replaced");
+}
+
+void database_tidy(struct database *database)
+{
+	database->wants_tidying = false;
+	if (database->db)
+		sqlite3_wal_checkpoint(database->db, NULL);
+}
+
+static int on_logged(void *context, sqlite3 *db, const char *name, int log_pages)
+{
+	struct database *database = context;
+
+	database->wants_tidying = log_pages >= USUAL_LOG_PAGES;
+	if (log_pages >= MOST_LOG_PAGES)
+		database_tidy(database);
+	return SQLITE_OK;
 }
 
 void database_rewind_log(struct database *database)
@@ -387,9 +408,7 @@ static int connect_to_file(struct database *database, struct error *err)
 			"PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;"
 			"PRAGMA temp_store = MEMORY; PRAGMA journal_size_limit = 8388608;"
 			/* Zeroing freed pages would make deleting need as much room as it frees. */
-			"PRAGMA secure_delete = FAST;"
-			/* A short log is soon written over, which syncs faster than growing it. */
-			"PRAGMA wal_autocheckpoint = 128");
+			"PRAGMA secure_delete = FAST");
 	}
 	if (r == 0 && version < DATABASE_VERSION)
 		r = migrate(database, err);
@@ -400,6 +419,7 @@ static int connect_to_file(struct database *database, struct error *err)
 		return r;
 	}
 	sqlite3_db_config(database->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
+	sqlite3_wal_hook(database->db, on_logged, database);
 	sqlite3_file_control(database->db, "main", SQLITE_FCNTL_CHUNK_SIZE, &(int){ GROWTH_BYTES });
 	return 0;
 }

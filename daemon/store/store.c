@@ -69,6 +69,16 @@ struct store_health store_health(const struct store *store)
 				      store->database.replaced };
 }
 
+bool store_wants_tidying(const struct store *store)
+{
+	return store->database.wants_tidying;
+}
+
+void store_tidy(struct store *store)
+{
+	database_tidy(&store->database);
+}
+
 static int note_outcome(struct store *store, int r)
 {
 	store->failing = r < 0;

@@ -35,6 +35,9 @@ struct store_health {
 };
 
 struct store_health store_health(const struct store *store);
+/* Like store_health, for any thread: whether store_tidy would spare a later write some waiting. */
+bool store_wants_tidying(const struct store *store);
+void store_tidy(struct store *store);
 
 struct stored_piece {
 	char *json; /* an object; see common/wire/piece.h */

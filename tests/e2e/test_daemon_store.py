@@ -82,6 +82,19 @@ def test_a_result_in_pieces_shows_only_when_whole(daemon):
     assert not any("intervals" in run for run in variant["runs"])
 
 
+def test_the_log_is_copied_into_the_file_once_the_store_is_quiet(daemon, folder):
+    def in_the_file_alone():
+        shutil.copy(daemon.state / "results.db", folder / "copy.db")
+        with contextlib.closing(sqlite3.connect(folder / "copy.db")) as copy:
+            with contextlib.suppress(sqlite3.DatabaseError):
+                return copy.execute("SELECT id FROM results").fetchall()
+
+    with daemon.connect() as client:
+        name = save(client, [{"end": "exited", "metrics": {
+            "m": {"status": "notCounted", "reason": "x" * 4000}}}] * 200)
+    wait_for(lambda: in_the_file_alone() == [(name,)], "the result to reach the file")
+
+
 def test_a_packed_run_is_an_earlier_one_with_other_numbers(daemon):
     def counted(n):
         reading = {"pmu": "cpu", "count": n + 2**60, "enabledNs": n + 1, "runningNs": n + 2}
