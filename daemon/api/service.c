@@ -39,13 +39,13 @@ static struct event_base *new_loop(void)
 static void on_work_done(int fd, short what, void *worker)
 {
 	worker_collect(worker);
-	if (worker == service.store_worker && store_wants_tidying(service.store))
+	if (worker == service.store_worker && store_has_long_log(service.store))
 		service_timer_after(store_quiet, STORE_QUIET_NS);
 }
 
-static void run_tidying(struct job *job)
+static void run_log_flush(struct job *job)
 {
-	store_tidy(service.store);
+	store_flush_log(service.store);
 	free(job);
 }
 
@@ -53,7 +53,7 @@ static void on_store_quiet(int fd, short what, void *unused)
 {
 	struct job *job = NEW(struct job);
 
-	job->run = run_tidying;
+	job->run = run_log_flush;
 	worker_submit(service.store_worker, job);
 }
 

@@ -15,7 +15,7 @@
 #define PAGES_WORTH_SHRINKING 32
 /* A short log is soon written over, which syncs faster than growing it. */
 #define USUAL_LOG_PAGES 128
-/* From here on, a commit does not leave the tidying for a quiet moment. */
+/* From here on, a commit does not leave the flush for a quiet moment. */
 #define MOST_LOG_PAGES 512
 #define STRINGIFY(number) #number
 #define TEXT_OF(macro) STRINGIFY(macro)
@@ -182,9 +182,9 @@ void database_commit(struct database *database)
 		fail(database, SQLITE_NOTFOUND, "it was deleted or replaced");
 }
 
-void database_tidy(struct database *database)
+void database_flush_log(struct database *database)
 {
-	database->wants_tidying = false;
+	database->has_long_log = false;
 	if (database->db)
 		sqlite3_wal_checkpoint(database->db, NULL);
 }
@@ -193,9 +193,9 @@ static int on_logged(void *context, sqlite3 *db, const char *name, int log_pages
 {
 	struct database *database = context;
 
-	database->wants_tidying = log_pages >= USUAL_LOG_PAGES;
+	database->has_long_log = log_pages >= USUAL_LOG_PAGES;
 	if (log_pages >= MOST_LOG_PAGES)
-		database_tidy(database);
+		database_flush_log(database);
 	return SQLITE_OK;
 }
 

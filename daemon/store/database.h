@@ -23,7 +23,7 @@ struct database {
 	struct folder folder;
 	sqlite3 *db;  /* NULL until it is open */
 	bool has_log; /* it is in WAL mode */
-	atomic_bool wants_tidying;
+	atomic_bool has_long_log;
 	struct {
 		const char *sql;
 		sqlite3_stmt *statement;
@@ -63,7 +63,7 @@ const char *database_json(struct database *database, sqlite3_stmt *row, int colu
 void database_sync_commits(struct database *database, bool syncs);
 void database_commit(struct database *database);
 /* Copy what no reader needs of the log into the file. Commits are durable without it. */
-void database_tidy(struct database *database);
+void database_flush_log(struct database *database);
 /* Empty the log into the file, so that the next transaction needs no new room for it. */
 void database_rewind_log(struct database *database);
 /* Give the file's unused pages back to the disk, if they are many. */

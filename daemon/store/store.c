@@ -69,14 +69,14 @@ struct store_health store_health(const struct store *store)
 				      store->database.replaced };
 }
 
-bool store_wants_tidying(const struct store *store)
+bool store_has_long_log(const struct store *store)
 {
-	return store->database.wants_tidying;
+	return store->database.has_long_log;
 }
 
-void store_tidy(struct store *store)
+void store_flush_log(struct store *store)
 {
-	database_tidy(&store->database);
+	database_flush_log(&store->database);
 }
 
 static int note_outcome(struct store *store, int r)

@@ -1,6 +1,7 @@
 /*
- * Stored results. Every function but store_health waits for the disk, so they belong on one worker
- * thread. A result is its owner's and root's; to anyone else it is ERROR_NOT_FOUND.
+ * Stored results. All functions but store_health and store_has_long_log wait for the disk, so they
+ * belong on one worker thread. A result is its owner's and root's; to anyone else it is
+ * ERROR_NOT_FOUND.
  */
 #pragma once
 
@@ -35,9 +36,9 @@ struct store_health {
 };
 
 struct store_health store_health(const struct store *store);
-/* Like store_health, for any thread: whether store_tidy would spare a later write some waiting. */
-bool store_wants_tidying(const struct store *store);
-void store_tidy(struct store *store);
+/* For any thread: whether store_flush_log would spare a later write some waiting. */
+bool store_has_long_log(const struct store *store);
+void store_flush_log(struct store *store);
 
 struct stored_piece {
 	char *json; /* an object; see common/wire/piece.h */
