@@ -47,6 +47,8 @@ def test_run_is_stored_and_read_back(mixed):
 
 def test_many_runs_are_stored_whole(mixed):
     result = mixed.json("bench", "-N", "-r", 40, "true")
+    for run in result["variants"][0]["runs"]:
+        run.pop("otherWork", None)  # a daemon of release 0.1 does not keep it
     assert mixed.json("show", result["id"])["variants"] == result["variants"]
 
 

@@ -68,9 +68,10 @@ int session_decode_numbers(const struct varlink_message *reply, struct result **
 		result_free(STEAL(*last));
 		int r = session_decode_totals(reply, ret_result, err);
 
-		return r < 0 || session_run(*ret_result)->parts.n > 0
-			       ? r
-			       : session_decode_totals(reply, last, err);
+		/* Parts may be many, and no later reply refers to a run that has any. */
+		if (r < 0 || (*ret_result && session_run(*ret_result)->parts.n > 0))
+			return r;
+		return session_decode_totals(reply, last, err);
 	}
 
 	AUTO(result) struct result *result = NEW(struct result);
