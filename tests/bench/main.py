@@ -23,6 +23,7 @@ import trace_file
 from rig import Row, ratio_row
 
 MEGABYTE = 1e6
+NOTABLE_STEAL = 0.05
 
 
 def self_comparisons(build: pathlib.Path) -> Iterator[Row]:
@@ -79,6 +80,12 @@ BENCHMARKS: dict[str, Callable[[pathlib.Path], Iterator[Row]]] = {
 }
 
 
+def stolen_and_busy_ticks() -> tuple[int, int]:
+    user, nice, system, _, _, irq, softirq, steal = map(
+        int, pathlib.Path("/proc/stat").read_text().split()[1:9])
+    return steal, user + nice + system + irq + softirq + steal
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=pathlib.Path, help="the build directory")
@@ -96,10 +103,14 @@ def main() -> int:
 
     print(f"{'work':<42}{'perfmond':<19}{'beside':<25}{'figure':>8}  target")
     for name in options.names or BENCHMARKS:
+        before = stolen_and_busy_ticks()
         for row in BENCHMARKS[name](options.build.resolve()):
             print(f"{row.work:<42}{row.ours:<19}{row.peer:<25}{row.figure:>8.3g}  at most"
                   f" {row.limit:g} {row.unit}: {'met' if row.figure <= row.limit else 'MISSED'}",
                   flush=True)
+        stolen, busy = (now - then for now, then in zip(stolen_and_busy_ticks(), before))
+        if stolen > NOTABLE_STEAL * busy:
+            print(f"    the host took {stolen / busy:.0%} of the CPU time, which skews these")
     return 0
 
 
