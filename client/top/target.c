@@ -28,11 +28,8 @@ static bool threads_have_changed(const struct target_source *source)
 	SCOPED(strv) struct strv now = { 0 };
 
 	list_threads(source, &now);
-	if (now.n != source->threads.n)
+	if (!strv_equal(&now, &source->threads))
 		return true;
-	for (size_t i = 0; i < now.n; i++)
-		if (!streq(now.items[i], source->threads.items[i]))
-			return true;
 	return source->spec->by_thread && source->spec->target.children &&
 	       source->meter.latest->warnings.n > 0;
 }
